@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from rig import kernel_log, qemu, trace
-from rig.channel import Channel
+from rig import kernel_log, paths, qemu, trace
+from rig.channel import Channel, Reply
 from rig.jobs import Job
 from rig.qmp import Monitor
 from rig.shell import Shell
@@ -45,14 +45,14 @@ class Guest(Shell):
     """Boots when made. It is the shell at eth0's end of the cable, and `peer` is the other."""
 
     def __init__(self, config: Config) -> None:
-        super().__init__(self._launch_job, [], "eth0", 1)
-        self.peer = Shell(self._launch_job, ["ip", "netns", "exec", "peer"], "eth1", 2)
+        super().__init__(self._request, self._follow_job, at_peer=False)
+        self.peer = Shell(self._request, self._follow_job, at_peer=True)
         self.config = config
         self.pci_address = qemu.pci_address(qemu.DUT_SLOT)
         self._jobs: list[Job] = []
         self._deferred: list[str] = []
         # Under --icount, the guest's clock says nothing about ours.
-        self._slack = math.inf if config.icount else SLACK_SECONDS
+        self._slack = math.inf if config.icount else SLACK_SECONDS * paths.slowness()
 
         with ExitStack() as resources:
             directory = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="e1000-")))
@@ -105,16 +105,16 @@ class Guest(Shell):
         self.qmp("set-action", reboot="shutdown")
 
     def mark_log(self) -> None:
-        self.run(f"echo '<6>{_LOG_MARK}' >/dev/kmsg")
+        self.write("/dev/kmsg", f"<6>{_LOG_MARK}\n")
 
     def log(self) -> str:
         """The kernel's log since `mark_log`, or since boot."""
-        return self.run("dmesg").stdout.rpartition(f"{_LOG_MARK}\n")[2]
+        return self._whole_log().rpartition(f"{_LOG_MARK}\n")[2]
 
     def kernel_troubles(self) -> list[str]:
         """The report of any warning, oops or BUG so far; empty if all is well."""
-        *lines, taint = self.run("dmesg; cat /proc/sys/kernel/tainted").stdout.splitlines()
-        return kernel_log.find_report(lines) or kernel_log.troubles_in_taint(int(taint))
+        report = kernel_log.find_report(self._whole_log().splitlines())
+        return report or kernel_log.troubles_in_taint(int(self.read("/proc/sys/kernel/tainted")))
 
     def defer(self, command: str) -> None:
         """Has `clean_up` run the command, later ones first."""
@@ -122,13 +122,22 @@ class Guest(Shell):
 
     def clean_up(self) -> None:
         """Kills the background jobs and runs the deferred commands."""
-        for job in self._jobs:
-            job.stop(signal.SIGKILL)
+        self.kill_jobs()
         while self._deferred:
             self.run(self._deferred.pop())
-        self._jobs.clear()
 
-    def _launch_job(self, command: str, argv: list[str], stdin: bytes) -> Job:
-        job = Job(self._channel, self._slack, command, argv, stdin)
+    def kill_jobs(self) -> None:
+        while self._jobs:
+            self._jobs.pop().stop(signal.SIGKILL)
+
+    def _whole_log(self) -> str:
+        # In one system call, rather than one for each line.
+        return self.run("dmesg --syslog").stdout
+
+    def _request(self, operation: str, **arguments: object) -> Reply:
+        return self._channel.request(operation, self._slack, **arguments)
+
+    def _follow_job(self, command: str, pid: int) -> Job:
+        job = Job(self._channel, self._slack, command, pid)
         self._jobs = [*(other for other in self._jobs if other.result is None), job]
         return job

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from rig import paths
-from rig.channel import Channel, Reply
+from rig.channel import Channel
 from rig.errors import RigError
 
 DEFAULT_TIMEOUT = 60.0
@@ -39,15 +39,13 @@ class CommandError(RigError):
 class Job:
     """Times are the guest's. The host waits `slack` seconds longer before it gives the VM up."""
 
-    def __init__(
-        self, channel: Channel, slack: float, command: str, argv: list[str], stdin: bytes
-    ) -> None:
+    def __init__(self, channel: Channel, slack: float, command: str, pid: int) -> None:
         self._channel = channel
         self._slack = slack
         self._command = command
         self._output = ""
         self.result: Result | None = None
-        self.pid: int = self._ask("start", argv=argv, stdin=stdin.decode("latin-1"))["pid"]
+        self.pid = pid
 
     def poll(self, seconds: float = 0) -> Result | None:
         """The result, if the command ends within `seconds`."""
@@ -66,7 +64,7 @@ class Job:
         timeout *= paths.slowness()
         result = self.poll(timeout)
         if result is None:
-            self._ask("signal", pid=self.pid, number=signal.SIGKILL)
+            self.send_signal(signal.SIGKILL)
             raise CommandError(f"not done after {timeout:g} s: {self._command}\n{self._output}")
         return result.check() if check else result
 
@@ -83,8 +81,8 @@ class Job:
     def stop(self, number: signal.Signals = signal.SIGINT) -> Result:
         """Signals the command's process group. SIGINT lets ping and tcpdump sum up."""
         if self.poll() is None:
-            self._ask("signal", pid=self.pid, number=number)
+            self.send_signal(number)
         return self.wait(10, check=False)
 
-    def _ask(self, operation: str, **arguments: object) -> Reply:
-        return self._channel.request(operation, self._slack, **arguments)
+    def send_signal(self, number: signal.Signals) -> None:
+        self._channel.request("signal", self._slack, pid=self.pid, number=number)

@@ -10,7 +10,9 @@ _REPORT = re.compile(
     r"(-+\[ cut here \]|WARNING:|BUG:|Oops|kernel BUG|Kernel panic|general protection fault"
     r"|Call Trace:|UBSAN:|INFO: task .* blocked|rcu: INFO:|watchdog: BUG|irq \d+: nobody cared"
     r"|rust_kernel: panicked|unregister_netdevice: waiting"
-    r"|DMAR: .*fault|DMA-API: .*disabling)"
+    r"|DMAR: .*fault"
+    # A checker that has given up would let all that follows pass.
+    r"|DMA-API: .*disabling|turning off the locking correctness|(kmemleak|ODEBUG): .*disabled)"
 )
 
 # What led up to a report often explains it.

@@ -1,28 +1,30 @@
 """Running commands at one end of the cable."""
 
-import shlex
 import textwrap
 from collections.abc import Callable
+from functools import partial
 
+from rig.channel import Reply
 from rig.jobs import DEFAULT_TIMEOUT, Job, Result
 
-type Launcher = Callable[[str, list[str], bytes], Job]
+type Request = Callable[..., Reply]
+"""Takes an operation of scripts/guest/agent.py, and its arguments by name."""
+type JobMaker = Callable[[str, int], Job]
+"""Takes the command and its process's number."""
 
 
 class Shell:
-    def __init__(
-        self, launch: Launcher, prefix: list[str], interface: str, host_number: int
-    ) -> None:
-        self._launch = launch
-        self._prefix = prefix
-        self.interface = interface
+    def __init__(self, request: Request, make_job: JobMaker, *, at_peer: bool) -> None:
+        self._ask = partial(request, at_peer=at_peer)
+        self._make_job = make_job
+        self.interface, host_number = ("eth1", 2) if at_peer else ("eth0", 1)
         self.ipv4 = f"198.51.100.{host_number}"
         self.ipv6 = f"2001:db8:1::{host_number}"
 
     def start(self, command: str, *, stdin: bytes = b"") -> Job:
-        """Starts `command` in the background, under bash -e -o pipefail."""
-        argv = [*self._prefix, "bash", "-e", "-o", "pipefail", "-c", command]
-        return self._launch(command, argv, stdin)
+        """Starts `command` in the background, as bash -e -o pipefail would."""
+        reply = self._ask("start", command=command, stdin=stdin.decode("latin-1"))
+        return self._make_job(command, reply["pid"])
 
     def run(
         self,
@@ -34,10 +36,13 @@ class Shell:
     ) -> Result:
         return self.start(command, stdin=stdin).wait(timeout, check=check)
 
-    def start_python(self, source: str, *arguments: object) -> Job:
-        source = textwrap.dedent(source)
-        argv = [*self._prefix, "python3", "-u", "-c", source, *map(str, arguments)]
-        return self._launch(source, argv, b"")
+    def start_python(self, source: str, *arguments: object, stdin: bytes = b"") -> Job:
+        """The program can import only the standard library."""
+        source, words = textwrap.dedent(source), list(map(str, arguments))
+        reply = self._ask(
+            "start_python", source=source, arguments=words, stdin=stdin.decode("latin-1")
+        )
+        return self._make_job(source, reply["pid"])
 
     def python(
         self, source: str, *arguments: object, check: bool = True, timeout: float = DEFAULT_TIMEOUT
@@ -46,11 +51,12 @@ class Shell:
 
     def read(self, path: str) -> str:
         """The text of a file, without the white space around it."""
-        return self.run(f"cat {shlex.quote(path)}").stdout.strip()
+        content: str = self._ask("read", path=path)["content"]
+        return content.encode("latin-1").decode(errors="replace").strip()
 
     def write(self, path: str, content: str | bytes) -> None:
         data = content.encode() if isinstance(content, str) else content
-        self.run(f"cat >{shlex.quote(path)}", stdin=data)
+        self._ask("write", path=path, content=data.decode("latin-1"))
 
     def wait_until(self, condition: str, timeout: float = 30) -> None:
         """Repeats a command until it succeeds."""

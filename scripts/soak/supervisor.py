@@ -24,8 +24,7 @@ REPORT_LINES = 150
 
 # Trouble that the kernel or the driver reports without a warning.
 _QUIET_REPORT = re.compile(
-    r"stalled pool shutdown|DMA-API: .*(disabling|leak)|turning off the locking correctness"
-    r"|kmemleak: .*(suspected|disabled)|ODEBUG: .*disabled|the transmitter hangs"
+    r"stalled pool shutdown|the transmitter hangs"
     # Not the peer's: QEMU holds its frames back for as long as our card is down.
     r"|e1000_rs .*NETDEV WATCHDOG"
     r"|does not respond|cannot start the card|probe with driver .* failed"
@@ -77,7 +76,7 @@ def supervise(guest: Guest, settings: Settings, log: Path, outcome: Outcome) -> 
         return
     job.wait()
     if leaks := find_leaks(guest):
-        outcome.failures.append("\n".join(["kmemleak found leaks:", *leaks[:REPORT_LINES]]))
+        outcome.failures.append("\n".join(["memory has leaked:", *leaks[:REPORT_LINES]]))
     follower.catch_up()
     # Also what came after the guest's program had ended.
     follower.kernel = guest.run("dmesg --notime").stdout.splitlines()

@@ -1,7 +1,7 @@
 """Raw frames at either end of the cable. `end` is `guest` or `guest.peer`."""
 
 import marshal
-import shlex
+import signal
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -38,15 +38,10 @@ class Captured(NamedTuple):
         return frames.parse(self.data)
 
 
-def program(name):
-    """The source of a program in in_guest/, for `end.python`."""
-    return (Path(__file__).parent / "in_guest" / f"{name}.py").read_text()
-
-
 def start_program(end, name, *arguments, stdin=b""):
-    """Starts a program of in_guest/ that needs only the standard library, and so starts sooner."""
-    words = ["python3", "-IS", "-c", program(name), *map(str, arguments)]
-    return end.start(f"exec {shlex.join(words)}", stdin=stdin)
+    """Starts a program of in_guest/."""
+    source = (Path(__file__).parent / "in_guest" / f"{name}.py").read_text()
+    return end.start_python(source, *arguments, stdin=stdin)
 
 
 def mac_address(end, interface=None):
@@ -65,7 +60,7 @@ def capture(end, interface=None, *, ethertype=None, outgoing=False):
     seen = []
     yield seen
     # Not job.stop(), which on a busy host gives up before a long capture is written out.
-    end.run(f"kill -INT {job.pid}")
+    job.send_signal(signal.SIGINT)
     for record in marshal.loads(job.wait().raw_stdout):
         frame = Captured(*record)
         if frame.outgoing == outgoing and ethertype in (None, int.from_bytes(frame.data[12:14])):

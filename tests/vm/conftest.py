@@ -28,6 +28,11 @@ SLOW = """
 # The files that test the rig and not the driver, and so gain nothing from the debugging kernel.
 RIG_ONLY = "test_bench_peer test_harness test_runner test_soak".split()
 
+# The debugging kernel takes so long to boot that files share its VMs, which so must live longer.
+SHARED_LIFE = 5 if DEBUGGING else 1
+# The guest cannot read build/ after a suspend.
+NEVER_SHARE = ["test_power"]
+
 
 def config_of(item) -> Config:
     """The test's own `vm` marks go before its file's, and the `model` parameter before both."""
@@ -37,7 +42,7 @@ def config_of(item) -> Config:
     if "model" in item.fixturenames:
         settings["model"] = item.callspec.params["model"]
     settings["qemu"] = tuple(settings.get("qemu", ()))
-    settings["timeout"] = settings.get("timeout", Config.timeout) * paths.slowness()
+    settings["timeout"] = settings.get("timeout", Config.timeout) * paths.slowness() * SHARED_LIFE
     return Config(**settings)
 
 
@@ -45,7 +50,8 @@ def group_of(item) -> str:
     """Tests of one group share a VM."""
     if "guest" not in item.fixturenames or item.get_closest_marker("own_vm"):
         return f"{zlib.crc32(item.nodeid.partition('@')[0].encode()):08x}"
-    return f"{item.path.stem}-{zlib.crc32(repr(config_of(item)).encode()):08x}"
+    owner = "shared" if DEBUGGING and item.path.stem not in NEVER_SHARE else item.path.stem
+    return f"{owner}-{zlib.crc32(repr(config_of(item)).encode()):08x}"
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -69,7 +75,10 @@ def pytest_runtest_protocol(item, nextitem):
 
 
 def check_kernel(guest, look_for_leaks):
-    if troubles := guest.kernel_troubles() or (look_for_leaks and find_leaks(guest)):
+    troubles = guest.kernel_troubles()
+    if look_for_leaks and not troubles:
+        troubles = find_leaks(guest) or guest.kernel_troubles()
+    if troubles:
         pytest.fail("\n".join([f"{KERNEL_TROUBLE}:", *troubles]), pytrace=False)
 
 
@@ -84,14 +93,18 @@ def pytest_runtest_call(item):
         if guest and guest.alive:
             with contextlib.suppress(RigError):
                 item.add_report_section("call", "kernel log", guest.log())
-                check_kernel(guest, look_for_leaks=False)
+                guest.kill_jobs()
+                check_kernel(guest, look_for_leaks=DEBUGGING)
         raise
     if guest:
         guest.clean_up()
-        # A scan takes long, so one serves all the tests of a VM.
-        check_kernel(guest, look_for_leaks=DEBUGGING and item.stash[LAST_IN_ITS_VM])
+        check_kernel(guest, look_for_leaks=False)
         if not item.get_closest_marker("own_vm"):
             guest.wait_for_peer()
+        item.stash[LAST_IN_ITS_VM] |= item.funcargs["vm_pool"].is_worn
+        # A scan takes long, so one serves all the tests of a VM.
+        if DEBUGGING and item.stash[LAST_IN_ITS_VM]:
+            check_kernel(guest, look_for_leaks=True)
     item.stash[FAILED] = False
     return result
 
@@ -110,14 +123,20 @@ def vm_pool():
 
 
 @pytest.fixture
-def guest(request, vm_pool):
+def vm_config(request):
+    """For a test that starts and ends its VM itself."""
+    return config_of(request.node)
+
+
+@pytest.fixture
+def guest(request, vm_pool, vm_config):
     """A booted VM, shared with the file's other tests that ask for the same one."""
-    guest = vm_pool.take(config_of(request.node), group_of(request.node))
+    guest = vm_pool.take(vm_config, group_of(request.node), request.path.stem)
     guest.mark_log()
     yield guest
     if request.node.stash.get(FAILED, True):
         # Its state is unknown, and its complaints are in the test's report already.
         with contextlib.suppress(RigError):
             vm_pool.discard()
-    elif request.node.get_closest_marker("own_vm"):
+    elif request.node.stash[LAST_IN_ITS_VM]:
         vm_pool.discard()

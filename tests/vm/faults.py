@@ -7,7 +7,8 @@ KNOBS = "/sys/kernel/debug/e1000_rs"
 
 def set_knobs(guest, **knobs):
     """Sets them in the order given."""
-    guest.run("\n".join(f"echo {value} >{KNOBS}/{name}" for name, value in knobs.items()))
+    for name, value in knobs.items():
+        guest.write(f"{KNOBS}/{name}", str(value))
 
 
 def knob(guest, name):

@@ -56,7 +56,7 @@ def silence(guest):
 
 
 def unbind(guest):
-    guest.run(f"echo {guest.pci_address} >{DRIVER}/unbind")
+    guest.write(f"{DRIVER}/unbind", guest.pci_address)
 
 
 def bind(guest, *, check=True):

@@ -2,6 +2,8 @@
 
 import time
 
+from interface import bring_up
+
 from rig.guest import Config, Guest
 
 
@@ -11,19 +13,33 @@ class Pool:
     def __init__(self):
         self._guest = None
         self._group = None
+        self._file = None
         self._retire_at = 0.0
 
-    def take(self, config: Config, group: str) -> Guest:
-        if group != self._group or time.monotonic() > self._retire_at:
+    def take(self, config: Config, group: str, file: str) -> Guest:
+        if group != self._group:
             self.discard()
         if self._guest is None:
             self._guest = Guest(config)
             self._group = group
-            # Every test gets at least half of the VM's time limit.
             self._retire_at = time.monotonic() + config.timeout / 2
+        elif file != self._file:
+            self._start_afresh()
+        self._file = file
         return self._guest
+
+    @property
+    def is_worn(self):
+        """The next test would get less than half of the VM's time limit."""
+        return time.monotonic() > self._retire_at
 
     def discard(self):
         guest, self._guest = self._guest, None
         if guest:
             guest.close()
+
+    def _start_afresh(self):
+        """Another file's tests expect the driver's defaults, and a log that starts at its probe."""
+        driver = self._guest.config.driver
+        self._guest.run(f"dmesg --clear; rmmod {driver}; modprobe {driver}")
+        bring_up(self._guest)

@@ -1,7 +1,7 @@
 """The MTU, rx-all, rx-fcs, loopback and timestamps."""
 
 import pytest
-from capture import capture, mac_address, program, send
+from capture import capture, mac_address, send, start_program
 from faults import inject
 from frames import BROADCAST, DOT1Q, EXPERIMENTAL, ethernet, pattern
 from interface import set_mtu
@@ -101,6 +101,6 @@ def test_loopback_returns_frames_and_keeps_them_off_the_cable(guest):
 @pytest.mark.parametrize("size", [10, 1400], ids=["copied", "mapped"])
 def test_sent_frames_get_a_software_timestamp(guest, size):
     assert "software-transmit" in guest.run("ethtool -T eth0").stdout
-    times = guest.python(program("timestamps"), guest.peer.ipv4, size).stdout
+    times = start_program(guest, "timestamps", guest.peer.ipv4, size).wait().stdout
     before, stamp, after = map(int, times.split())
     assert before <= stamp <= after

@@ -63,6 +63,31 @@ def test_background_jobs_and_python(guest):
     assert "packets transmitted" in ping.stop().stdout
 
 
+def test_a_python_program_ends_as_it_would_on_its_own(guest):
+    for source, status, said in (
+        ("print('no', end=' newline')", 0, "no newline"),
+        ("raise SystemExit(3)", 3, ""),
+        ("raise SystemExit('why')", 1, "why"),
+        ("1 / 0", 1, "ZeroDivisionError"),
+    ):
+        result = guest.python(source, check=False)
+        assert result.status == status and said in result.stdout + result.stderr
+
+
+def test_a_plain_command_may_be_bashs_own_or_missing(guest):
+    assert guest.run("type -t cd").stdout == "builtin\n"
+    assert guest.run("no-such-program", check=False).status == 127
+
+
+def test_each_end_sees_its_own_interfaces(guest):
+    for end in (guest.peer, guest, guest.peer):
+        assert end.run("ls /sys/class/net").stdout.split() == [end.interface, "lo"]
+        assert end.read(f"/sys/class/net/{end.interface}/operstate") == "up"
+        assert end.run("pwd").stdout.strip() == str(CHECKOUT)
+    with pytest.raises(RigError, match="No such file"):
+        guest.peer.read("/sys/class/net/eth0/operstate")
+
+
 def test_clean_up_kills_jobs_and_undoes_in_reverse(guest):
     job = guest.start("sleep 100")
     guest.defer("echo first >>/tmp/order")

@@ -7,7 +7,7 @@ from settings import SYSFS, add_vlan, change, ethtool, set_rings
 from traffic import load, transfer, wait_for_traffic
 
 from rig.errors import RigError
-from rig.guest import Config, Guest
+from rig.guest import Guest
 
 WUS = 0x5810
 WUC_PME = 1 << 1
@@ -76,8 +76,9 @@ def test_wake_on_lan_is_armed_for_the_sleep_only(guest, modes):
         assert bool(receiver & reg.RCTL_MPE) == ("m" in modes)
 
 
-def test_power_off_under_traffic_stops_the_card_and_arms_wake_on_lan(pytestconfig):
-    with Guest(Config(driver=pytestconfig.getoption("--driver"), timeout=200)) as guest:
+@pytest.mark.driver
+def test_power_off_under_traffic_stops_the_card_and_arms_wake_on_lan(vm_config):
+    with Guest(vm_config) as guest:
         guest.run("ethtool -s eth0 wol g")
         guest.qmp("set-action", shutdown="pause")
         flood(guest)

@@ -42,7 +42,6 @@ def test_the_plan_depends_on_the_seed_and_the_round_alone():
     [
         ("BUG: KASAN: slab-use-after-free in poll+0x10/0x20", True),
         ("page_pool_release_retry() stalled pool shutdown: id 9, 1 inflight 60 sec", True),
-        ("DMA-API: debugging out of memory - disabling", True),
         ("e1000_rs 0000:00:03.0 eth0: NETDEV WATCHDOG: CPU: 1: transmit queue 0 timed out", True),
         ("virtio_net virtio7 eth1: NETDEV WATCHDOG: CPU: 1: transmit queue 0 timed out", False),
         ("e1000_rs 0000:00:03.0 eth0: Link is Down", False),

@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 import registers as reg
-from capture import capture, mac_address, offload_request, program, send, send_with_offload
+from capture import capture, mac_address, offload_request, send, send_with_offload, start_program
 from faults import broken_register, inject
 from frames import BROADCAST, EXPERIMENTAL, UDP, ethernet, pattern
 from interface import set_mtu
@@ -59,7 +59,7 @@ def everything(guest):
 
 
 def queue_counters(guest):
-    lines = guest.python(program("queue_statistics")).stdout.splitlines()
+    lines = start_program(guest, "queue_statistics").wait().stdout.splitlines()
     return {f"queue.{name}": int(value) for name, value in map(str.split, lines)}
 
 
@@ -203,7 +203,7 @@ def test_frames_in_several_pieces_are_counted_and_arrive_whole(guest):
     def send_pieces(*datagrams):
         arguments = (",".join(map(str, sizes)) for sizes in datagrams)
         with capture(guest.peer) as seen:
-            guest.python(program("send_pieces"), guest.peer.ipv4, *arguments)
+            start_program(guest, "send_pieces", guest.peer.ipv4, *arguments).wait()
         assert [f.packet.payload for f in seen if f.packet.protocol == UDP] == [
             b"".join(bytes([n]) * size for n, size in enumerate(sizes, 1)) for sizes in datagrams
         ]
@@ -288,7 +288,7 @@ def test_frames_up_to_rx_copybreak_do_not_hold_a_page(guest, copybreak):
         """The memory that a socket is charged for one unread frame."""
         holder = guest.start("socat -u UDP-RECV:7000 OPEN:/dev/null")
         guest.wait_for_listener(7000)
-        guest.run(f"kill -STOP -- -{holder.pid}")
+        holder.send_signal(signal.SIGSTOP)
         guest.peer.run(f"head -c {length - 42} /dev/zero >/dev/udp/{guest.ipv4}/7000")
         queued = "ss -Hlnu 'sport = 7000' | awk '{print $2}'"
         guest.wait_until(f"(( $({queued}) ))")

@@ -5,7 +5,7 @@ import json
 import frames
 import pytest
 import xdp
-from capture import mac_address, program, send
+from capture import mac_address, send, start_program
 from interface import set_mtu
 from xdp import ABORTED, DROP, ETHERNET_HEADER, PASS, REDIRECT, TX, swapped, without_pass
 
@@ -202,7 +202,7 @@ def test_an_af_xdp_socket_receives_and_sends_in_copy_mode(guest, order):
     xdp.attach(guest, 9000)
     attached = json.loads(guest.run(f"bpftool -j prog show id {xdp.program_id(guest)}").stdout)
     sent = [order(REDIRECT, size, target=xdp.TO_SOCKET) for size in SIZES[9000]]
-    echo = guest.start_python(program("xdp_socket_echo"), attached["map_ids"][0], len(sent))
+    echo = start_program(guest, "xdp_socket_echo", attached["map_ids"][0], len(sent))
     echo.wait_for_output("listening")
     with xdp.counting(guest) as rises, xdp.arrivals(guest, guest.peer) as returned:
         send(guest.peer, sent)

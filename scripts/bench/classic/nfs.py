@@ -21,20 +21,18 @@ def measure(guest: Guest) -> list[Table]:
                 for kib in (8, 32):
                     name = f"{protocol.upper()}, MTU {mtu}, {kib} KiB"
                     rows.append([name, *_read(guest, protocol, kib)])
-    guest.peer.run("busybox mount -t nfsd nfsd /proc/fs/nfsd; rpc.nfsd 0")
+    guest.peer.run("rpc.nfsd 0")
     columns = ["Reads", "MB/s", "Interrupts/s", "Idle, %"]
     note = f'No run over UDP: the kernel\'s client refuses it ("{refusal}").' if refusal else ""
     return [Table("nfs", "NFSv3 read of a cached file", columns, rows, note)]
 
 
 def _start_server(guest: Guest) -> None:
-    guest.run(f"""
+    guest.peer.run(f"""
         modprobe -a nfsd nfsv3
         mkdir -p {_EXPORT} {_MOUNT} /run/rpcbind
         busybox mount -t tmpfs tmpfs {_EXPORT}
         head -c {FILE_BYTES} /dev/zero >{_EXPORT}/file
-    """)
-    guest.peer.run(f"""
         busybox mount -t nfsd nfsd /proc/fs/nfsd
         rpcbind
         exportfs -o ro,fsid=1,no_subtree_check {guest.ipv4}:{_EXPORT}

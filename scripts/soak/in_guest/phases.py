@@ -1,13 +1,16 @@
 """The course of a soak: a warm-up, the mix, and the load cycles, with memory measured between."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from soak.in_guest import memory, network, page_pools, stack_errors, workers
+from rig import page_pools
+from soak.in_guest import memory, network, stack_errors, workers
 from soak.in_guest.executor import Executor
 from soak.in_guest.network import INTERFACE, MODULES, VLAN, End
 from soak.in_guest.plan import REFLECTING_PROGRAMS, Card, plan_round
-from soak.in_guest.processes import in_background
+from soak.in_guest.processes import Fault, in_background
 from soak.in_guest.tally import LEAST_SUCCEEDING, Tally
 from soak.in_guest.traffic import Traffic
 from soak.journal import Journal, Topic
@@ -98,13 +101,27 @@ class Soak:
             )
 
     def _cycle(self) -> None:
-        for number in range(1, self._settings.cycles + 1):
-            self._unload()
-            self._load()
-            self._executor.require("open eth0")
-            if number % CYCLES_WITH_TRAFFIC == 0 or number == self._settings.cycles:
-                self._restore()
-            self._progress(f"load cycle {number} of {self._settings.cycles}")
+        self._unload()
+        with self._card_kept_enabled():
+            for number in range(1, self._settings.cycles + 1):
+                self._load()
+                self._executor.require("open eth0")
+                if number % CYCLES_WITH_TRAFFIC == 0:
+                    self._restore()
+                self._unload()
+                self._progress(f"load cycle {number} of {self._settings.cycles}")
+        self._load()
+        self._restore()
+
+    @contextmanager
+    def _card_kept_enabled(self) -> Iterator[None]:
+        """Or ACPI routes the interrupt anew in each cycle, which takes longer than all the rest."""
+        users = Path("/sys/bus/pci/devices", self._card.pci_address, "enable")
+        users.write_text("1")
+        yield
+        users.write_text("0")
+        if left := int(users.read_text()):
+            raise Fault(f"the driver has enabled the card {left} times more than it disabled it")
 
     def _load(self) -> None:
         self._executor.require(*(f"insmod {module}" for module in MODULES))
@@ -140,7 +157,8 @@ class Soak:
         with self._traffic.paused():
             memory.level_peer_buffers()
             self._unload()
-            page_pools.wait_until_released()
+            if stalled := page_pools.find_stalled():
+                raise Fault("; ".join(stalled))
             usage = memory.measure()
         self._journal.write(Topic.DETAIL, f"slab {usage.slab_kib} KiB, pages {usage.pages_kib} KiB")
         self._load()

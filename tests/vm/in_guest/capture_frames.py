@@ -1,10 +1,9 @@
 """capture_frames INTERFACE: collects frames until SIGINT, then writes them out with marshal."""
 
-# The C modules alone, since their wrappers take an emulated CPU longer to import than all the rest.
-import _signal as signal
-import _socket as socket
-import _struct as struct
 import marshal
+import signal
+import socket
+import struct
 import sys
 import time
 
@@ -32,5 +31,5 @@ for _ in range(count):
     data, [(_, _, auxiliary)], _, address = tap.recvmsg(1 << 17, 64)
     status, tci = struct.unpack("I12xH2x", auxiliary)
     records.append((data, address[2] == socket.PACKET_OUTGOING, status, tci))
-with open(sys.stdout.fileno(), "wb") as output:
+with open(sys.stdout.fileno(), "wb", closefd=False) as output:
     marshal.dump(records, output)

@@ -2,9 +2,8 @@
 
 Prints a line for each that the kernel refuses."""
 
-# The C modules alone, since their wrappers take an emulated CPU longer to import than all the rest.
-import _socket as socket
 import marshal
+import socket
 import sys
 
 SOL_PACKET, PACKET_VNET_HDR = 263, 15

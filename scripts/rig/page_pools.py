@@ -1,11 +1,12 @@
-"""Page pools that outlive their interface. The kernel would only mention them after a minute."""
+"""Page pools that outlive their interface. The kernel would only mention them after a minute.
+
+Runs in the guest. As a program, it prints a line for each.
+"""
 
 import socket
 import struct
 import time
 from collections.abc import Iterator
-
-from soak.in_guest.processes import Fault
 
 _PATIENCE_SECONDS = 20
 
@@ -18,15 +19,14 @@ _HEADER = struct.Struct("=IHHIIBBH")
 type _Attributes = dict[int, bytes]
 
 
-def wait_until_released() -> None:
+def find_stalled() -> list[str]:
     deadline = time.monotonic() + _PATIENCE_SECONDS
-    while pages := pages_of_detached_pools():
-        if time.monotonic() > deadline:
-            raise Fault(f"stalled page pools, which wait for this many pages: {pages}")
+    while (pools := _pages_of_detached_pools()) and time.monotonic() < deadline:
         time.sleep(0.5)
+    return [f"a stalled page pool waits for {pages} pages" for pages in pools]
 
 
-def pages_of_detached_pools() -> list[int]:
+def _pages_of_detached_pools() -> list[int]:
     families = _dump(_CONTROL, _GET_FAMILY)
     [netdev] = (family[_FAMILY_ID] for family in families if family[_FAMILY_NAME] == b"netdev\0")
     pools = _dump(int.from_bytes(netdev, "little"), _GET_POOLS)
@@ -51,3 +51,8 @@ def _records(data: bytes, length_and_kind: str) -> Iterator[tuple[int, bytes]]:
         length, kind = struct.unpack_from(length_and_kind, data)
         yield kind, data[:length]
         data = data[(length + 3) & ~3 :]
+
+
+if __name__ == "__main__":
+    for complaint in find_stalled():
+        print(complaint)
