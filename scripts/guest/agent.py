@@ -183,6 +183,8 @@ class Agent:
 def main() -> None:
     port = os.open(PORT, os.O_RDWR | os.O_NOCTTY)
     tty.setraw(port)
+    # Any other locale is a dozen files for each program to load.
+    os.environ["LANG"] = "C"
     agent = Agent()
     with open(port, "rb") as requests, open(port, "w", closefd=False) as replies:
         print(json.dumps({"ready": True}), file=replies, flush=True)

@@ -58,7 +58,8 @@ class Guest(Shell):
             directory = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="e1000-")))
             self.trace_log, socket = directory / "trace", directory / "qmp"
             monitor = f"unix:{qemu.escape(socket)},server=on,wait=off"
-            ours = [f"--qemu={word}" for word in ("-qmp", monitor, "-D", self.trace_log)]
+            tracing = ("-D", self.trace_log, "-msg", "timestamp=on")
+            ours = [f"--qemu={word}" for word in ("-qmp", monitor, *tracing)]
             self._channel = Channel([*ours, *config.arguments()], directory)
             resources.callback(self._channel.close)
             self._channel.wait_for_boot()
@@ -88,7 +89,10 @@ class Guest(Shell):
         self.qmp("set_link", name="dut", up=up)
 
     def wait_for_peer(self, timeout: float = 30) -> None:
-        self.wait_until(f"ping -n -c 1 -W 0.3 {self.peer.ipv4} 2>&1", timeout)
+        ping = f"ping -n -c 1 -W 0.3 {self.peer.ipv4}"
+        # The first try mostly succeeds, and needs no shell.
+        if self.run(ping, check=False).status:
+            self.wait_until(f"{ping} 2>&1", timeout)
 
     def trace(self, card: str = "dut") -> AbstractContextManager[list[trace.Access]]:
         """`with guest.trace() as accesses:` gives the card's register accesses in the block."""

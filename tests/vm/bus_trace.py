@@ -5,9 +5,6 @@ from contextlib import contextmanager
 
 from rig.trace import Access
 
-# Puts the host's time on each line.
-QEMU_ARGUMENTS = ("-msg", "timestamp=on")
-
 _STAMP = r"\d+@(?P<time>[\d.]+):"
 _REGION = re.compile(
     _STAMP + r"memory_region_ops_(?P<kind>\w+) .* addr (?P<at>\w+) value (?P<value>\w+) "
@@ -38,7 +35,7 @@ def _parse(line):
 
 @contextmanager
 def bus_trace(guest):
-    """Like `guest.trace()`. The VM needs QEMU_ARGUMENTS."""
+    """Like `guest.trace()`."""
     log = guest.trace_log
     events, start = [], log.stat().st_size
     guest.qmp("trace-event-set-state", name="pci_cfg_write", enable=True)

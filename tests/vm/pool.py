@@ -3,6 +3,7 @@
 import time
 
 from interface import bring_up
+from traffic import forget_checksum_errors
 
 from rig.guest import Config, Guest
 
@@ -39,7 +40,10 @@ class Pool:
             guest.close()
 
     def _start_afresh(self):
-        """Another file's tests expect the driver's defaults, and a log that starts at its probe."""
-        driver = self._guest.config.driver
-        self._guest.run(f"dmesg --clear; rmmod {driver}; modprobe {driver}")
-        bring_up(self._guest)
+        """Another file's tests expect what a boot leaves, with the probe in the log."""
+        guest, driver = self._guest, self._guest.config.driver
+        guest.run(f"dmesg --clear; rmmod {driver}; modprobe {driver}")
+        guest.peer.run("ip neighbour flush dev eth1 nud all")
+        bring_up(guest)
+        for end in (guest, guest.peer):
+            forget_checksum_errors(end)

@@ -56,6 +56,7 @@ def samples(frame):
     ]
 
 
+@pytest.mark.any_driver
 def test_runts_giants_and_cut_off_headers(guest):
     guest.peer.run("ip link set eth1 mtu 30000")
     guest.defer("ip -n peer link set eth1 mtu 1500")
@@ -72,6 +73,7 @@ def test_runts_giants_and_cut_off_headers(guest):
 
 
 @pytest.mark.parametrize("mtu", [1500, 9000])
+@pytest.mark.any_driver
 def test_odd_offload_requests_from_a_packet_socket(guest, mtu):
     set_mtu(guest, mtu)
     guest.run("ethtool --set-priv-flags eth0 tx-ip4-csum on || true")

@@ -90,6 +90,7 @@ def test_an_eeprom_that_is_never_granted(guest):
     guest.run("ethtool -e eth0")
 
 
+@pytest.mark.any_driver
 def test_a_cable_that_flaps_100_times(guest):
     chance = random.Random(1)
     before = carrier_changes(guest)

@@ -6,8 +6,8 @@ import pytest
 from faults import broken_register
 from interface import counted, is_bus_master
 from registers import TDT, restarted
-from survival import stop_bus_mastering
-from traffic import checksum_errors, load, transfer, udp, wait_for_traffic
+from survival import expect_traffic_to_return, stop_bus_mastering, surviving
+from traffic import checksum_errors, transfer, udp
 
 pytestmark = pytest.mark.vm(faults=True)
 
@@ -22,7 +22,7 @@ def wait_for_a_hang(guest, before):
 def expecting_recovery(guest):
     before = guest.stats()
     yield before
-    guest.wait_for_peer()
+    expect_traffic_to_return(guest)
     # First, since it would be the one to suffer from a checksum context that the reset has lost.
     transfer(guest, udp("out"))
     transfer(guest)
@@ -46,11 +46,12 @@ def test_one_stuck_frame_is_noticed(guest):
     assert guest.log().count(MESSAGE) == 1
 
 
+@pytest.mark.any_driver
 def test_bus_mastering_goes_off_under_load(guest):
-    with expecting_recovery(guest) as before, load(guest):
+    before = guest.stats()
+    with surviving(guest):
         stop_bus_mastering(guest)
-        wait_for_a_hang(guest, before)
-        wait_for_traffic(guest)
+    assert counted(guest, before)["tx_timeout_count"] == 1
 
 
 def test_doorbells_get_lost(guest):

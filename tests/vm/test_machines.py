@@ -7,6 +7,8 @@ from traffic import tcp, transfer, udp, wait_for_traffic
 
 from rig.qemu import KERNEL_ARGUMENTS
 
+pytestmark = pytest.mark.any_driver
+
 STRICT_IOMMU = (
     *("-machine", "q35", "-device", "intel-iommu"),
     *("-append", " ".join([*KERNEL_ARGUMENTS, "intel_iommu=on iommu.strict=1"])),

@@ -13,6 +13,12 @@ from traffic import tcp, transfer
 from rig import paths
 
 pytestmark = pytest.mark.vm(faults=True)
+needs_the_kernels_faults = pytest.mark.skipif(
+    paths.kernel_name() != "debug", reason="needs the kernel's fault injection"
+)
+
+KERNEL_FAULTS = [f"/sys/kernel/debug/{kind}" for kind in ("failslab", "fail_page_alloc")]
+PLENTY = 10**9
 
 
 def failures_in_turn(guest, command):
@@ -100,7 +106,32 @@ def test_in_mapping_frames_to_send(guest):
     assert complaints(guest) == []
 
 
-@pytest.mark.skipif(paths.kernel_name() != "debug", reason="needs the kernel's fault injection")
+@needs_the_kernels_faults
+@pytest.mark.any_driver
+def test_the_kernel_has_no_memory_for_the_packet_paths(guest):
+    """Also none for the page pool, GRO and the rest of the stack, while the driver calls them."""
+    module = f"/sys/module/{guest.config.driver}"
+    code = int(guest.read(f"{module}/sections/.text"), 16)
+    callers = {
+        "require-start": code,
+        "require-end": code + int(guest.read(f"{module}/coresize")),
+    }
+    for name, value in (callers | {"verbose": 0, "times": PLENTY}).items():
+        for kind in KERNEL_FAULTS:
+            guest.write(f"{kind}/{name}", str(value))
+    guest.write(f"{KERNEL_FAULTS[1]}/min-order", "0")
+    with surviving(guest):
+        guest.run(
+            f"""
+            fail() {{ for kind in {" ".join(KERNEL_FAULTS)}; do echo $1 >$kind/probability; done; }}
+            fail 30; sleep 3; fail 100; sleep 3; fail 0
+            """
+        )
+    assert sum(PLENTY - int(guest.read(f"{kind}/times")) for kind in KERNEL_FAULTS) > 10
+
+
+@needs_the_kernels_faults
+@pytest.mark.any_driver
 @pytest.mark.own_vm
 def test_every_allocation_that_the_kernel_makes_for_open_and_probe(guest):
     """Also those inside the networking core, phylib and the DMA API, which no knob reaches."""

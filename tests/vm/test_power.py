@@ -4,7 +4,8 @@ import pytest
 import registers as reg
 from interface import set_mtu
 from settings import SYSFS, add_vlan, change, ethtool, set_rings
-from traffic import load, transfer, wait_for_traffic
+from survival import surviving
+from traffic import transfer, wait_for_traffic
 
 from rig.errors import RigError
 from rig.guest import Guest
@@ -26,14 +27,14 @@ def flood(guest):
     wait_for_traffic(guest)
 
 
+@pytest.mark.any_driver
 def test_settings_and_counters_outlast_a_suspend_under_load(guest):
     set_mtu(guest, 9000)
     set_rings(guest, "rx 128")
     far = add_vlan(guest)
-    with load(guest):
+    with surviving(guest):
         before = guest.stats()
         suspend(guest)
-        wait_for_traffic(guest)
     # The peer's virtio-net forgets its own VLAN filter in a suspend.
     promiscuous = "ip -n peer link set eth1 promisc {}".format
     change(guest, promiscuous("on"), promiscuous("off"))
@@ -95,6 +96,7 @@ def test_power_off_under_traffic_stops_the_card_and_arms_wake_on_lan(vm_config):
 
 
 @pytest.mark.parametrize("command", ["reboot", "kexec -e"])
+@pytest.mark.any_driver
 def test_a_restart_under_traffic_hands_over_a_quiet_card(guest, command):
     if "kexec" in command:
         guest.run("kexec -l /boot/vmlinuz --initrd /boot/initrd.img --reuse-cmdline")

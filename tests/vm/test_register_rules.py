@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 import registers
-from bus_trace import QEMU_ARGUMENTS, bus_trace
+from bus_trace import bus_trace
 from card import read_memory, read_registers
 from interface import bind, bring_up, unbind
 from registers import (
@@ -48,7 +48,7 @@ from registers import (
 )
 from traffic import tcp, transfer
 
-pytestmark = [pytest.mark.vm(qemu=QEMU_ARGUMENTS), pytest.mark.usefixtures("model")]
+pytestmark = pytest.mark.usefixtures("model")
 
 I82544 = "e1000-82544gc"
 AIT, TXDCTL, WUS = 0x0458, 0x3828, 0x5810

@@ -8,18 +8,20 @@ from capture import mac_address
 from faults import inject, knob
 from interface import bring_up, counted, unplug_and_replug
 from settings import change, pull_and_replug, set_rings
-from traffic import checksum_errors, load, ping, tcp, transfer, wait_for_traffic
+from survival import surviving
+from traffic import checksum_errors, ping, tcp, transfer, wait_for_traffic
 
 pytestmark = pytest.mark.vm(faults=True, qemu=("-m", "6G"))
 
 
+@pytest.mark.any_driver
 def test_traffic_from_high_memory_goes_through_bounce_buffers(guest):
     tracing = "/sys/kernel/tracing"
     switch = f"echo {{}} >{tracing}/events/swiotlb/swiotlb_bounced/enable".format
     change(guest, switch(1), switch(0))
     transfer(guest, tcp("out", 3_000_000), tcp("in", 3_000_000))
     guest.run(f"grep -q 'dev_name: {guest.pci_address}' {tracing}/trace")
-    assert guest.stats()["tx_map_failed"] == 0
+    assert guest.stats().get("tx_map_failed", 0) == 0
     assert (checksum_errors(guest), checksum_errors(guest.peer)) == (0, 0)
 
 
@@ -71,31 +73,29 @@ def test_resizing_rings_while_down_allocates_nothing(guest):
         assert knob(guest, "allocation_skip") < 1000
 
 
+@pytest.mark.any_driver
 @pytest.mark.parametrize(
-    ("leave", "come_back"),
-    [("ip link set eth0 down", ":"), ("rmmod e1000_rs", "modprobe e1000_rs")],
+    "leave_and_return",
+    ["ip link set eth0 down", "rmmod $E1000_RS_DRIVER; modprobe $E1000_RS_DRIVER"],
     ids=["down", "rmmod"],
 )
-def test_leaving_during_recovery_from_a_hang_does_not_deadlock(guest, leave, come_back):
-    with load(guest):
-        # The message comes just before the reset begins.
+def test_leaving_during_recovery_from_a_hang_does_not_deadlock(guest, leave_and_return):
+    with surviving(guest):
+        # Our message and the C driver's come just before the reset begins.
         guest.run(
             f"""
             exec 3< <(dmesg --follow-new)
             setpci -s {guest.pci_address} COMMAND=0:4
-            grep -q 'the transmitter hangs' <&3
-            {leave}
+            grep -qE 'the transmitter hangs|Reset adapter' <&3
+            {leave_and_return}
             kill $!
-            {come_back}
             """
         )
         bring_up(guest)
-        wait_for_traffic(guest)
 
 
+@pytest.mark.any_driver
 def test_a_card_unplugged_under_load_works_when_it_returns(guest):
-    with load(guest):
+    with surviving(guest):
         unplug_and_replug(guest)
         bring_up(guest)
-        wait_for_traffic(guest)
-    transfer(guest)

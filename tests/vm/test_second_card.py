@@ -4,8 +4,8 @@ import re
 
 import pytest
 from settings import change
-from survival import wait_for_message
-from traffic import load, transfer, udp, wait_for_traffic
+from survival import surviving, wait_for_message
+from traffic import transfer, udp, wait_for_traffic
 
 # The port's slot has the same interrupt line as eth0's.
 pytestmark = pytest.mark.vm(
@@ -47,6 +47,7 @@ def bring_up_under_traffic(guest, card):
 
 
 @pytest.mark.parametrize("error", ["MALF_TLP", "POISON_TLP"], ids=["fatal", "non-fatal"])
+@pytest.mark.any_driver
 def test_the_card_recovers_from_a_pci_error(guest, card, error):
     bring_up_under_traffic(guest, card)
     before = guest.stats(card)
@@ -60,6 +61,7 @@ def test_the_card_recovers_from_a_pci_error(guest, card, error):
     assert all(0 <= after[name] - count < 1 << 31 for name, count in before.items())
 
 
+@pytest.mark.any_driver
 def test_the_card_recovers_from_a_bus_reset(guest, card):
     bring_up_under_traffic(guest, card)
     assert guest.read(f"{CARD}/reset_method") == "bus"
@@ -68,14 +70,14 @@ def test_the_card_recovers_from_a_bus_reset(guest, card):
     assert guest.stats(card)["tx_timeout_count"] == 0
 
 
+@pytest.mark.any_driver
 def test_a_busy_card_is_not_disturbed_by_one_that_shares_its_interrupt(guest, card):
     guest.run(f"ip link set {card} up")
     assert re.search(rf"eth0, {card}|{card}, eth0", guest.read("/proc/interrupts"))
-    with load(guest):
+    with surviving(guest):
         for _ in range(5):
             guest.run(f"ip link set {card} down; ip link set {card} up")
             wait_for_traffic(guest)
-    transfer(guest)
     assert guest.stats()["tx_timeout_count"] == 0
 
 

@@ -1,14 +1,18 @@
 """Traffic between eth0 and its peer: checked transfers, background load, ping and pktgen."""
 
+import itertools
 import re
 import signal
 from contextlib import contextmanager
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from capture import mac_address, start_program
 
 PORT = 7100
 _LOAD_PORT = 7200
+
+_forgotten_errors = WeakKeyDictionary()
 
 
 class Flow(NamedTuple):
@@ -45,8 +49,17 @@ def transfer(guest, *flows):
 
 def checksum_errors(end):
     """The stack's count of bad checksums and headers, which TCP's retries would hide."""
-    lines = end.run("nstat -asz '*CsumErrors' '*InHdrErrors'").stdout.splitlines()
-    return sum(int(line.split()[1]) for line in lines if not line.startswith("#"))
+    counters = [line.split() for line in end.read("/proc/net/snmp6").splitlines()]
+    for file in ("snmp", "netstat"):
+        rows = [line.split() for line in end.read(f"/proc/net/{file}").splitlines()]
+        for names, values in itertools.batched(rows, 2, strict=True):
+            counters += zip(names, values, strict=True)
+    errors = (int(n) for name, n in counters if name.endswith(("CsumErrors", "InHdrErrors")))
+    return sum(errors) - _forgotten_errors.get(end, 0)
+
+
+def forget_checksum_errors(end):
+    _forgotten_errors[end] = _forgotten_errors.get(end, 0) + checksum_errors(end)
 
 
 @contextmanager
