@@ -16,6 +16,8 @@ KERNEL_ARGUMENTS = (
     # An emulated CPU does not speculate, and a busy host upsets the timer checks.
     "mitigations=off nokaslr no_timer_check tsc=reliable cryptomgr.notests",
 )
+# ACPI would take that kernel seconds to find a card's interrupt, each time it is enabled.
+DEBUG_KERNEL_ARGUMENTS = ("acpi=noirq",)
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ def command(options: Options, descriptors: Descriptors) -> list[str]:
 
 
 def _machine(options: Options) -> list[str]:
+    arguments = KERNEL_ARGUMENTS + (DEBUG_KERNEL_ARGUMENTS if options.kernel == "debug" else ())
     return [
         *("-nodefaults", "-no-user-config", "-display", "none", "-action", "reboot=shutdown"),
         *("-machine", "pc", "-m", "1G", "-smp", str(options.cpus)),
@@ -57,7 +60,7 @@ def _machine(options: Options) -> list[str]:
         *(("-icount", "shift=0,sleep=off") if options.icount else ()),
         *("-kernel", str(paths.stage("KERNEL") / "vmlinuz")),
         *("-initrd", str(paths.stage("BOOT") / "initrd.img")),
-        *("-append", " ".join(KERNEL_ARGUMENTS)),
+        *("-append", " ".join(arguments)),
     ]
 
 

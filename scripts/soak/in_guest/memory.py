@@ -19,6 +19,7 @@ _STACK_DEPOT, _DEPOT_POOL_KIB = Path("/sys/kernel/debug/stackdepot/stats"), 16
 # Pools of the debugging code itself. They follow the peak of what it has had to track.
 _DEBUGGING_CACHES = ("debug_objects_cache",)
 _NOT_KERNEL_PAGES = ("MemFree", "Buffers", "Cached", "AnonPages", "PageTables", "Slab")
+_NAMED_PAGES = ("KernelStack", "Percpu", "VmallocUsed")
 
 
 class Usage(NamedTuple):
@@ -26,6 +27,8 @@ class Usage(NamedTuple):
     """The bytes of each cache's live objects."""
     pages_kib: int
     """All else that is neither free, nor a file's, nor a process's."""
+    named_pages_kib: dict[str, int]
+    """The parts of that whose use the kernel tells."""
 
     @property
     def slab_kib(self) -> int:
@@ -47,10 +50,14 @@ class Growth(NamedTuple):
     def is_tolerable(self) -> bool:
         return self.slab_kib <= SLAB_TOLERANCE_KIB and self.pages_kib <= PAGES_TOLERANCE_KIB
 
-    def by_cache(self) -> str:
+    def by_use(self) -> str:
         grown = {name: n - self.before.slabs.get(name, 0) for name, n in self.after.slabs.items()}
         most = sorted(grown, key=grown.__getitem__, reverse=True)[:5]
-        return ", ".join(f"{name} {grown[name] // 1024:+} KiB" for name in most)
+        parts = {name: grown[name] // 1024 for name in most} | {
+            name: kib - self.before.named_pages_kib[name]
+            for name, kib in self.after.named_pages_kib.items()
+        }
+        return ", ".join(f"{name} {kib:+} KiB" for name, kib in parts.items())
 
     def __str__(self) -> str:
         return f"slab {self.slab_kib:+} KiB, pages {self.pages_kib:+} KiB"
@@ -69,7 +76,8 @@ def measure() -> Usage:
         Path("/proc/sys/vm/drop_caches").write_text("3")
         time.sleep(0.5)
         _shrink_caches()
-    return Usage(_slabs(), _pages_kib())
+    slabs, pages, sizes = _slabs(), _pages_kib(), _meminfo()
+    return Usage(slabs, pages, {name: sizes[name] for name in _NAMED_PAGES})
 
 
 def _shrink_caches() -> None:
@@ -87,11 +95,16 @@ def _slabs() -> dict[str, int]:
     return {row[0]: int(row[1]) * int(row[3]) for row in rows if row[0] not in _DEBUGGING_CACHES}
 
 
+def _meminfo() -> dict[str, int]:
+    sizes = re.findall(r"(\w+): +(\d+) kB", Path("/proc/meminfo").read_text())
+    return {name: int(kib) for name, kib in sizes}
+
+
 def _pages_kib() -> int:
     Path("/proc/sys/vm/stat_refresh").write_text("1")
     # The free pages that each CPU keeps at hand are not in MemFree.
     at_hand = sum(map(int, re.findall(r"count: +(\d+)", Path("/proc/zoneinfo").read_text())))
-    sizes = dict(re.findall(r"(\w+): +(\d+) kB", Path("/proc/meminfo").read_text()))
-    held = int(sizes["MemTotal"]) - sum(int(sizes[name]) for name in _NOT_KERNEL_PAGES)
+    sizes = _meminfo()
+    held = sizes["MemTotal"] - sum(sizes[name] for name in _NOT_KERNEL_PAGES)
     pools = re.findall(r"pools: (\d+)", _STACK_DEPOT.read_text()) if _STACK_DEPOT.exists() else []
     return held - _PAGE_KIB * at_hand - _DEPOT_POOL_KIB * sum(map(int, pools))

@@ -167,7 +167,7 @@ class Soak:
 
     def _judge_growth(self, phase: str, before: memory.Usage, after: memory.Usage) -> memory.Growth:
         growth = memory.Growth(before, after)
-        text = f"{growth} ({growth.by_cache()})"
+        text = f"{growth} ({growth.by_use()})"
         self._journal.write(Topic.PROGRESS, f"memory after {phase}: {text}")
         if not growth.is_tolerable():
             self._journal.write(Topic.MISS, f"memory grew in {phase}: {text}")
