@@ -41,14 +41,27 @@ def config_of(item) -> Config:
         settings |= mark.kwargs
     if "model" in item.fixturenames:
         settings["model"] = item.callspec.params["model"]
+    # These have too few tests to be worth a boot for each of the two builds.
+    if DEBUGGING and (settings.get("model", MODELS[0]) != MODELS[0] or settings.get("icount")):
+        settings["faults"] = True
     settings["qemu"] = tuple(settings.get("qemu", ()))
     settings["timeout"] = settings.get("timeout", Config.timeout) * paths.slowness() * SHARED_LIFE
     return Config(**settings)
 
 
+def takes_a_vm(item) -> bool:
+    """A skipped test must not end a group, since the last test looks for leaks."""
+    skipped = any(mark.args[0] for mark in item.iter_markers("skipif"))
+    return "guest" in item.fixturenames and not skipped
+
+
+def spoils_its_vm(item) -> bool:
+    return bool(item.get_closest_marker("own_vm"))
+
+
 def group_of(item) -> str:
-    """Tests of one group share a VM."""
-    if "guest" not in item.fixturenames or item.get_closest_marker("own_vm"):
+    """Tests of one group share a VM. On the debugging kernel, one that spoils it comes last."""
+    if not takes_a_vm(item) or (spoils_its_vm(item) and not DEBUGGING):
         return f"{zlib.crc32(item.nodeid.partition('@')[0].encode()):08x}"
     owner = "shared" if DEBUGGING and item.path.stem not in NEVER_SHARE else item.path.stem
     return f"{owner}-{zlib.crc32(repr(config_of(item)).encode()):08x}"
@@ -66,12 +79,13 @@ def pytest_collection_modifyitems(items):
     for name, members in groups.items():
         for item in members:
             item.add_marker(pytest.mark.xdist_group(name))
-    items[:] = [item for members in groups.values() for item in members]
+    items[:] = [item for members in groups.values() for item in sorted(members, key=spoils_its_vm)]
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_protocol(item, nextitem):
-    item.stash[LAST_IN_ITS_VM] = nextitem is None or group_of(nextitem) != group_of(item)
+    ends_its_group = nextitem is None or group_of(nextitem) != group_of(item)
+    item.stash[LAST_IN_ITS_VM] = ends_its_group or spoils_its_vm(item)
 
 
 def check_kernel(guest, look_for_leaks):
@@ -99,7 +113,7 @@ def pytest_runtest_call(item):
     if guest:
         guest.clean_up()
         check_kernel(guest, look_for_leaks=False)
-        if not item.get_closest_marker("own_vm"):
+        if not spoils_its_vm(item):
             guest.wait_for_peer()
         item.stash[LAST_IN_ITS_VM] |= item.funcargs["vm_pool"].is_worn
         # A scan takes long, so one serves all the tests of a VM.

@@ -2,6 +2,8 @@
 
 import pytest
 
+from rig import paths
+
 pytestmark = pytest.mark.vm(driver="e1000")
 
 CONFIGURE = "ip address replace 198.51.100.1/24 dev eth0; ip link set eth0 up"
@@ -68,6 +70,7 @@ def test_retire_gives_the_card_back_unless_that_cuts_the_session(guest, over_ssh
     assert guest.run("ls /etc/driverctl.d").stdout == "pci-0000:00:09.0\n"
 
 
+@pytest.mark.skipif(paths.kernel_name() == "debug", reason="this kernel checks no signatures")
 @pytest.mark.own_vm
 def test_a_kernel_that_wants_signatures_is_explained(guest):
     guest.write("/sys/module/module/parameters/sig_enforce", "1")

@@ -1,5 +1,6 @@
 """Changes that must not interrupt traffic, timed by the guest's instruction clock."""
 
+import math
 import re
 
 import pytest
@@ -7,9 +8,13 @@ import registers as reg
 from settings import SYSFS, carrier_changes
 from traffic import parse_ping
 
+from rig import paths
+
 pytestmark = pytest.mark.vm(icount=True)
 
 INTERVAL = 0.02
+# The debugging kernel takes 0.4 s to fill the largest ring, so there only loss and restarts count.
+LONGEST_DELAY = math.inf if paths.kernel_name() == "debug" else INTERVAL
 # QEMU receives nothing for this long after any write to RCTL.
 RCTL_PAUSE = 1.0
 
@@ -80,12 +85,13 @@ def longest_delay(guest, commands, pause):
 
 @pytest.mark.parametrize("kind", WITHOUT_DELAY)
 def test_no_ping_is_lost_or_held_up(guest, kind):
-    assert longest_delay(guest, WITHOUT_DELAY[kind], pause=0.2) < INTERVAL
+    assert longest_delay(guest, WITHOUT_DELAY[kind], pause=0.2) < LONGEST_DELAY
 
 
 @pytest.mark.parametrize("kind", WITH_RCTL_WRITE)
 def test_no_ping_is_lost_or_held_up_beyond_qemus_pause(guest, kind):
-    assert longest_delay(guest, WITH_RCTL_WRITE[kind], RCTL_PAUSE + 0.2) < RCTL_PAUSE + INTERVAL
+    delay = longest_delay(guest, WITH_RCTL_WRITE[kind], RCTL_PAUSE + 0.2)
+    assert delay < RCTL_PAUSE + LONGEST_DELAY
 
 
 def seconds_from_up(guest, command):

@@ -12,7 +12,12 @@ import pytest
 from registers import ITR, ITR_UNIT_NS, RDTR, restarted, writes
 from traffic import ping, pktgen
 
-pytestmark = pytest.mark.vm(icount=True, peer="same")
+from rig import paths
+
+DEBUGGING = paths.kernel_name() == "debug"
+needs_speed = pytest.mark.skipif(DEBUGGING, reason="this kernel cannot reach the packet rates")
+# Only those tests need a VM of this kind.
+pytestmark = [] if DEBUGGING else pytest.mark.vm(icount=True, peer="same")
 
 # QEMU's model of it has an ITR, but the chip has none.
 WITHOUT_ITR = "e1000-82544gc"
@@ -77,6 +82,7 @@ def bulk(guest):
     pktgen(guest.peer, guest, 10_000, "dst 203.0.113.2", "pkt_size 1514")
 
 
+@needs_speed
 def test_a_fixed_interval_bounds_the_rate_under_a_flood(guest, model, record_property):
     with guest.trace() as accesses:
         coalesce(guest, "adaptive-rx off rx-usecs 1000")
@@ -90,6 +96,7 @@ def test_a_fixed_interval_bounds_the_rate_under_a_flood(guest, model, record_pro
     assert 2500 < rate_under_flood(guest, 15_000) <= 5500
 
 
+@needs_speed
 def test_adaptive_mode_tells_a_dialogue_from_bulk_traffic(guest, model, record_property):
     assert setting(guest)[0]
     chosen, spacing = {}, {}

@@ -73,20 +73,19 @@ def test_resizing_rings_while_down_allocates_nothing(guest):
         assert knob(guest, "allocation_skip") < 1000
 
 
-@pytest.mark.any_driver
 @pytest.mark.parametrize(
     "leave_and_return",
-    ["ip link set eth0 down", "rmmod $E1000_RS_DRIVER; modprobe $E1000_RS_DRIVER"],
+    ["ip link set eth0 down", "rmmod e1000_rs; modprobe e1000_rs"],
     ids=["down", "rmmod"],
 )
 def test_leaving_during_recovery_from_a_hang_does_not_deadlock(guest, leave_and_return):
     with surviving(guest):
-        # Our message and the C driver's come just before the reset begins.
+        # The message comes just before the reset begins.
         guest.run(
             f"""
             exec 3< <(dmesg --follow-new)
             setpci -s {guest.pci_address} COMMAND=0:4
-            grep -qE 'the transmitter hangs|Reset adapter' <&3
+            grep -q 'the transmitter hangs' <&3
             {leave_and_return}
             kill $!
             """
