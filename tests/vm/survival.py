@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from traffic import checksum_errors, load, transfer, wait_for_traffic
 
 RECOVERY_SECONDS = 15
+# What the driver core and the PCI code log under the driver's name.
+_NOT_OURS = ("probe with driver", "IRQ transform")
 
 
 def expect_traffic_to_return(guest):
@@ -36,11 +38,16 @@ def surviving(guest, *, sends_garbage=False):
     assert errors() == before
 
 
+def log_lines(guest):
+    """The log since the mark, without what any probe brings with it."""
+    lines = guest.log().splitlines()
+    return [line for line in lines if not any(words in line for words in _NOT_OURS)]
+
+
 def complaints(guest):
     """What the driver has logged since the mark, apart from changes of the link."""
-    lines = (line for line in guest.log().splitlines() if f"e1000_rs {guest.pci_address}" in line)
-    # The driver core adds a line of its own to any failed probe.
-    return [line for line in lines if "Link is" not in line and "probe with driver" not in line]
+    ours = f"e1000_rs {guest.pci_address}"
+    return [line for line in log_lines(guest) if ours in line and "Link is" not in line]
 
 
 def wait_for_message(guest, text):

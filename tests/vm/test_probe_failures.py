@@ -6,6 +6,7 @@ import pytest
 from faults import broken_register
 from interface import bind, bring_up, leftovers, unbind
 from registers import EECD, EECD_DO, MDIC, MDIC_ERROR, MDIC_READY
+from survival import log_lines
 from traffic import ping
 
 pytestmark = pytest.mark.vm(faults=True)
@@ -14,8 +15,7 @@ pytestmark = pytest.mark.vm(faults=True)
 def expect_refusal(guest, message):
     guest.mark_log()
     assert bind(guest, check=False).status != 0
-    # The driver core adds a line of its own to any failed probe.
-    lines = [line for line in guest.log().splitlines() if "probe with driver" not in line]
+    lines = log_lines(guest)
     assert len(lines) == 1, lines
     assert re.search(f"e1000_rs {guest.pci_address}: .*{message}", lines[0])
     assert leftovers(guest) == []

@@ -115,7 +115,7 @@ class Soak:
 
     @contextmanager
     def _card_kept_enabled(self) -> Iterator[None]:
-        """Or ACPI routes the interrupt anew in each cycle, which takes longer than all the rest."""
+        """Spares each cycle the routing of the interrupt, which is slow where ACPI does it."""
         users = Path("/sys/bus/pci/devices", self._card.pci_address, "enable")
         users.write_text("1")
         yield

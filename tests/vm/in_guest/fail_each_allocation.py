@@ -53,7 +53,7 @@ def failures(attempt, undo):
 set_up(False)
 print(failures(lambda: set_up(True), lambda: set_up(False)))
 os.write(unbind, address.encode())
-# Or else each probe would also take thousands of allocations of ACPI's, to route the interrupt.
+# Keeps the routing of the interrupt, which is none of the driver's work, out of each probe.
 Path(f"/sys/bus/pci/devices/{address}/enable").write_text("1")
 print(
     failures(lambda: os.write(bind, address.encode()), lambda: os.write(unbind, address.encode()))
