@@ -1,13 +1,13 @@
 """A probe that fails says why, once, and gives everything back."""
 
 import re
+from contextlib import contextmanager
 
 import pytest
 from faults import broken_register
 from interface import bind, bring_up, leftovers, unbind
 from registers import EECD, EECD_DO, MDIC, MDIC_ERROR, MDIC_READY
-from survival import log_lines
-from traffic import ping
+from survival import log_lines, surviving
 
 pytestmark = pytest.mark.vm(faults=True)
 
@@ -21,10 +21,14 @@ def expect_refusal(guest, message):
     assert leftovers(guest) == []
 
 
-def expect_recovery(guest):
-    bind(guest)
-    bring_up(guest)
-    assert ping(guest, guest.peer.ipv4).received == 3
+@contextmanager
+def unbound(guest):
+    """Takes the card away under traffic, which must return when it is bound again."""
+    with surviving(guest):
+        unbind(guest)
+        yield
+        bind(guest)
+        bring_up(guest)
 
 
 @pytest.mark.parametrize(
@@ -37,21 +41,18 @@ def expect_recovery(guest):
     ],
 )
 def test_broken_hardware(guest, register, fault, message):
-    unbind(guest)
-    with broken_register(guest, register, **fault):
+    with unbound(guest), broken_register(guest, register, **fault):
         expect_refusal(guest, message)
-    expect_recovery(guest)
 
 
 def test_a_missing_phy_module(guest):
-    unbind(guest)
-    guest.run(
-        """
-        rmmod m88e1000_rs
-        mkdir -p /run/modprobe.d
-        echo 'install m88e1000_rs /bin/false' >/run/modprobe.d/no-phy.conf
-        """
-    )
-    expect_refusal(guest, "load m88e1000_rs")
-    guest.run("rm /run/modprobe.d/no-phy.conf; modprobe m88e1000_rs")
-    expect_recovery(guest)
+    with unbound(guest):
+        guest.run(
+            """
+            rmmod m88e1000_rs
+            mkdir -p /run/modprobe.d
+            echo 'install m88e1000_rs /bin/false' >/run/modprobe.d/no-phy.conf
+            """
+        )
+        expect_refusal(guest, "load m88e1000_rs")
+        guest.run("rm /run/modprobe.d/no-phy.conf; modprobe m88e1000_rs")

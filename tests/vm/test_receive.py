@@ -7,6 +7,7 @@ from faults import inject
 from frames import BROADCAST, EXPERIMENTAL, IPV4, ethernet, pattern
 from interface import counted, set_mtu, switch_off
 from registers import RCTL, restarted, writes
+from survival import complaints, surviving
 from traffic import ping, tcp, transfer
 
 pytestmark = pytest.mark.vm(faults=True)
@@ -101,3 +102,12 @@ def test_a_ring_that_ran_dry_refills_by_itself(guest):
     assert counted(guest, before)["alloc_rx_buff_failed"] > 0
     assert ping(guest, guest.peer.ipv4).received == 3
     transfer(guest, tcp("in"))
+
+
+def test_a_ring_runs_dry_under_load(guest):
+    with surviving(guest), inject(guest, allocation_fail=10**9):
+        # TCP falls silent before it has used up the ring.
+        flood = guest.peer.start(f"exec socat -u -b 1000 OPEN:/dev/zero UDP-SENDTO:{guest.ipv4}:9")
+        wait_for_rx_descriptors(guest, lambda free: free == 0)
+        flood.stop()
+    assert complaints(guest) == []
