@@ -1,13 +1,15 @@
 """The receive path: chained buffers, GRO, the address filters, and running out of memory."""
 
+from itertools import takewhile
+
 import pytest
 from capture import addressed, capture, mac_address, send
 from card import wait_for_rx_descriptors
-from faults import inject
+from faults import inject, set_knobs
 from frames import BROADCAST, EXPERIMENTAL, IPV4, ethernet, pattern
-from interface import counted, set_mtu, switch_off
-from registers import RCTL, restarted, writes
-from survival import complaints, surviving
+from interface import counted, set_mtu, silence, switch_off
+from registers import ICR, RCTL, RDT, TDT, reads, restarted, writes
+from survival import RECOVERY_SECONDS, complaints, surviving
 from traffic import ping, tcp, transfer
 
 pytestmark = pytest.mark.vm(faults=True)
@@ -91,13 +93,18 @@ def test_all_multicast_and_promiscuous_mode(guest):
 
 
 def test_a_ring_that_ran_dry_refills_by_itself(guest):
+    silence(guest)
     before = guest.stats()
-    with guest.trace() as accesses:
-        with inject(guest, allocation_fail=10**9):
-            send(guest.peer, [addressed(guest.peer, guest)(pattern(1000))], repeat=300)
-            wait_for_rx_descriptors(guest, lambda free: free == 0)
-        # With no descriptors there are no frames, and so no interrupt to help.
-        wait_for_rx_descriptors(guest, lambda free: free > 200)
+    with inject(guest, allocation_fail=10**9):
+        send(guest.peer, [addressed(guest.peer, guest)(pattern(1000))], repeat=300)
+        wait_for_rx_descriptors(guest, lambda free: free == 0)
+        # The watchdog polls an idle ring once, which must not be what helps.
+        guest.run("sleep 4.5")
+        with guest.trace() as accesses:
+            set_knobs(guest, allocation_fail=0)
+            wait_for_rx_descriptors(guest, lambda free: free > 200, RECOVERY_SECONDS)
+    while_dry = list(takewhile(lambda access: access[:2] != ("write", RDT), accesses))
+    assert reads(while_dry, ICR) == writes(while_dry, TDT) == []
     assert not restarted(accesses)
     assert counted(guest, before)["alloc_rx_buff_failed"] > 0
     assert ping(guest, guest.peer.ipv4).received == 3
