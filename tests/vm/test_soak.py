@@ -10,9 +10,10 @@ from soak.settings import Settings
 SHORTEST = Settings(seed=1, minutes=0, operations=0, cycles=2)
 
 
-def soak(log, **knobs):
+def soak(log, first="true", **knobs):
     outcome = supervisor.Outcome()
     with supervisor.boot(SHORTEST, log, faults=bool(knobs)) as guest:
+        guest.run(first)
         if knobs:
             set_knobs(guest, **knobs)
         supervisor.supervise(guest, SHORTEST, log, outcome)
@@ -20,7 +21,8 @@ def soak(log, **knobs):
 
 
 def test_the_shortest_soak_passes(tmp_path):
-    outcome = soak(tmp_path / "log")
+    """Even from the state that a race between up and down leaves in the kernel's IPv6."""
+    outcome = soak(tmp_path / "log", first="ip -6 route flush table local 2001:db8:1::1")
     assert outcome.failures == []
     assert int(outcome.summary.split()[0]) > 50
     assert (tmp_path / "log").read_text().count("open eth0") == SHORTEST.cycles

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
+from ipaddress import IPv6Address
 from pathlib import Path
 
 INTERFACE = Path("/sys/class/net/eth0")
@@ -48,6 +49,16 @@ def give_addresses() -> list[str]:
         f"ip address replace {End.DUT.address(IPV4)}/24 dev eth0",
         f"ip address replace {End.DUT.address(IPV6)}/64 dev eth0 nodad",
     ]
+
+
+def drop_dead_address() -> list[str]:
+    """When down overtakes up, Linux can keep an IPv6 address without its route, on any device."""
+    address = IPv6Address(End.DUT.address(IPV6))
+    listed, routed = (
+        address.packed.hex() in Path("/proc/net", table).read_text()
+        for table in ("if_inet6", "ipv6_route")
+    )
+    return [f"ip address delete {address}/64 dev eth0"] if listed and not routed else []
 
 
 def attach(program: str | None) -> str:

@@ -140,7 +140,7 @@ class Soak:
         if not INTERFACE.exists():
             require(f"bind {self._card.pci_address}")
         require(network.attach(program), f"ip link set eth0 mtu {mtu} up")
-        require(*network.give_addresses())
+        require(*network.drop_dead_address(), *network.give_addresses())
         if not INTERFACE.with_name("tagged").exists():
             require(network.add_vlan("eth0"))
             require(f"ip address add {End.DUT.address(VLAN)}/24 dev tagged")
