@@ -3,6 +3,7 @@
 import math
 import signal
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -107,6 +108,14 @@ class Guest(Shell):
         self._deferred.clear()
         self._channel.wait_for_boot()
         self.qmp("set-action", reboot="shutdown")
+
+    def suspend(self) -> None:
+        """Suspends to RAM and wakes again. An alarm could go off before a slow guest is asleep."""
+        with ThreadPoolExecutor() as background:
+            sleeping = background.submit(self.write, "/sys/power/state", "mem")
+            self.monitor.wait_for_event("SUSPEND")
+            self.qmp("system_wakeup")
+            sleeping.result()
 
     def mark_log(self) -> None:
         self.write("/dev/kmsg", f"<6>{_LOG_MARK}\n")

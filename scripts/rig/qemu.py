@@ -18,6 +18,8 @@ KERNEL_ARGUMENTS = (
 )
 # ACPI would take that kernel seconds to find a card's interrupt, each time it is enabled.
 DEBUG_KERNEL_ARGUMENTS = ("acpi=noirq",)
+# Only ACPI routes the interrupts again after a suspend. QEMU heeds the last -append.
+ABLE_TO_SUSPEND = ("-append", " ".join(KERNEL_ARGUMENTS))
 
 
 @dataclass(frozen=True)

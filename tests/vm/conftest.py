@@ -30,8 +30,6 @@ RIG_ONLY = "test_bench_peer test_harness test_runner test_soak".split()
 
 # The debugging kernel takes so long to boot that files share its VMs, which so must live longer.
 SHARED_LIFE = 5 if DEBUGGING else 1
-# The guest cannot read build/ after a suspend.
-NEVER_SHARE = ["test_power"]
 
 
 def config_of(item) -> Config:
@@ -63,7 +61,7 @@ def group_of(item) -> str:
     """Tests of one group share a VM. On the debugging kernel, one that spoils it comes last."""
     if not takes_a_vm(item) or (spoils_its_vm(item) and not DEBUGGING):
         return f"{zlib.crc32(item.nodeid.partition('@')[0].encode()):08x}"
-    owner = "shared" if DEBUGGING and item.path.stem not in NEVER_SHARE else item.path.stem
+    owner = "shared" if DEBUGGING else item.path.stem
     return f"{owner}-{zlib.crc32(repr(config_of(item)).encode()):08x}"
 
 

@@ -117,7 +117,7 @@ def test_the_cable_can_be_pulled(guest):
 
 
 def test_the_rig_survives_suspend(guest):
-    guest.run("rtcwake -m mem -s 2")
+    guest.suspend()
     assert "Waking up from system sleep state S3" in guest.log()
     assert "Makefile" in guest.run("ls").stdout
 

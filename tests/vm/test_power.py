@@ -9,6 +9,9 @@ from traffic import transfer, wait_for_traffic
 
 from rig.errors import RigError
 from rig.guest import Guest
+from rig.qemu import ABLE_TO_SUSPEND
+
+pytestmark = pytest.mark.vm(qemu=ABLE_TO_SUSPEND)
 
 WUS = 0x5810
 WUC_PME = 1 << 1
@@ -17,7 +20,7 @@ WAKE_FILTERS = {"d": 0, "g": 0x02, "umb": 0x1C}
 
 def suspend(guest):
     """QEMU resets every device on waking, so all that works afterwards was set up again."""
-    guest.run("rtcwake -m mem -s 2")
+    guest.suspend()
     assert "Waking up from system sleep state S3" in guest.log()
 
 

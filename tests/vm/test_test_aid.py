@@ -1,5 +1,7 @@
 """QEMU's 82574: how the driver comes to have it, and what its real reset leaves of the settings."""
 
+from functools import partial
+
 import pytest
 import registers
 from card import read_registers
@@ -8,8 +10,9 @@ from registers import CTRL, FCRTH, FCRTL, ITR, MTA, RA, RCTL, RDLEN, TDLEN, VFTA
 from traffic import ping
 
 from rig.options import TEST_AID_MODEL
+from rig.qemu import ABLE_TO_SUSPEND
 
-pytestmark = pytest.mark.vm(driver="e1000_rs", model=TEST_AID_MODEL)
+pytestmark = pytest.mark.vm(driver="e1000_rs", model=TEST_AID_MODEL, qemu=ABLE_TO_SUSPEND)
 
 CHOSEN = [RCTL, ITR, FCRTL, FCRTH]
 FIXED = "CTRL TCTL TIPG VET RXCSUM FCAL FCAH FCT FCTTV PBA RDLEN TDLEN"
@@ -44,7 +47,6 @@ RESETS = {
     "reopening": "ip link set eth0 down; ip link set eth0 up",
     "the self-test": "ethtool -t eth0 offline",
     "a PCI function reset": "echo 1 >/sys/class/net/eth0/device/reset",
-    "suspend": "rtcwake -m mem -s 2",
 }
 
 
@@ -96,9 +98,10 @@ def test_every_setting_survives_each_kind_of_reset(guest):
     assert read_registers(guest, RDLEN, TDLEN) == [0, 0]
     guest.run("ip link set eth0 up")
 
-    for name, command in RESETS.items():
+    resets = {name: partial(guest.run, command) for name, command in RESETS.items()}
+    for name, reset in (resets | {"suspend": guest.suspend}).items():
         with guest.trace() as accesses:
-            guest.run(command)
+            reset()
         assert any(value & registers.CTRL_RST for value in registers.writes(accesses, CTRL)), name
         guest.wait_for_peer()
         assert card_state(guest) == state, name
