@@ -43,7 +43,13 @@ class Pool:
         """Another file's tests expect what a boot leaves, with the probe in the log."""
         guest, driver = self._guest, self._guest.config.driver
         guest.run(f"dmesg --clear; rmmod {driver}; modprobe {driver}")
-        guest.peer.run("ip neighbour flush dev eth1 nud all")
+        guest.peer.run(
+            f"""
+            echo 0 >/proc/sys/net/ipv6/conf/eth1/disable_ipv6
+            ip -batch - <<<'address replace {guest.peer.ipv6}/64 dev eth1 nodad
+                neighbour flush dev eth1 nud all'
+            """
+        )
         bring_up(guest)
         for end in (guest, guest.peer):
             forget_checksum_errors(end)

@@ -1,11 +1,12 @@
 """On each of QEMU's models: the probe, the PHY, the link, and intact traffic."""
 
 import re
+from itertools import dropwhile
 
 import pytest
 from capture import mac_address
 from interface import set_mtu
-from registers import ICR, ICR_LSC, MDIC, phy_writes, reads, restarted, writes
+from registers import ICR, ICR_LSC, MDIC, STATUS, phy_writes, reads, restarted, writes
 from traffic import checksum_errors, ping, tcp, transfer, udp
 
 pytestmark = pytest.mark.usefixtures("model")
@@ -72,8 +73,9 @@ def test_a_cable_pull_and_replug_come_by_interrupt(guest):
         with guest.trace() as accesses:
             guest.set_link(plugged)
             guest.wait_until(f"grep -x {plugged:d} /sys/class/net/eth0/carrier")
-        first_mdio = next(index for index, access in enumerate(accesses) if access.offset == MDIC)
-        assert any(causes & ICR_LSC for causes in reads(accesses[:first_mdio], ICR))
+        since = dropwhile(lambda access: access.offset != ICR or ~access.value & ICR_LSC, accesses)
+        # The watchdog also asks the PHY while there is no link, but it reads STATUS first.
+        assert [offset for _, offset, _ in since if offset in (STATUS, MDIC)][:1] == [MDIC]
         assert not restarted(accesses)
         assert f"Link detected: {'yes' if plugged else 'no'}" in guest.run("ethtool eth0").stdout
     assert re.findall(r"Link is (Down|Up - 1Gbps/Full)", guest.log()) == ["Down", "Up - 1Gbps/Full"]
