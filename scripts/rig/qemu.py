@@ -15,6 +15,8 @@ KERNEL_ARGUMENTS = (
     "console=ttyS0 loglevel=5 printk.devkmsg=on oops=panic panic=-1",
     # An emulated CPU does not speculate, and a busy host upsets the timer checks.
     "mitigations=off nokaslr no_timer_check tsc=reliable cryptomgr.notests",
+    # Turns off the slab allocator's sheaves, whose stale pointers hide leaks from kmemleak.
+    *(["slab_debug=Z"] if paths.kernel_name() == "debug" else []),
 )
 # ACPI would take that kernel seconds to find a card's interrupt, each time it is enabled.
 DEBUG_KERNEL_ARGUMENTS = ("acpi=noirq",)

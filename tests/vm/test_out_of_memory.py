@@ -106,6 +106,11 @@ def test_in_mapping_frames_to_send(guest):
     assert complaints(guest) == []
 
 
+@pytest.mark.skipif(paths.kernel_name() != "debug", reason="needs kmemleak")
+def test_no_sheaf_can_hide_a_leak_from_kmemleak(guest):
+    assert guest.run("sort -u /sys/kernel/slab/*/sheaf_capacity").stdout == "0\n"
+
+
 @needs_the_kernels_faults
 @pytest.mark.any_driver
 def test_the_kernel_has_no_memory_for_the_packet_paths(guest):
