@@ -96,16 +96,17 @@ def test_a_ring_that_ran_dry_refills_by_itself(guest):
     silence(guest)
     before = guest.stats()
     with inject(guest, allocation_fail=10**9):
-        send(guest.peer, [addressed(guest.peer, guest)(pattern(1000))], repeat=300)
-        wait_for_rx_descriptors(guest, lambda free: free == 0)
-        # The watchdog polls an idle ring once, which must not be what helps.
-        guest.run("sleep 4.5")
+        with guest.trace() as drying:
+            send(guest.peer, [addressed(guest.peer, guest)(pattern(1000))], repeat=300)
+            wait_for_rx_descriptors(guest, lambda free: free == 0)
+            # The watchdog polls an idle ring once, which must not be what helps.
+            guest.run("sleep 4.5")
         with guest.trace() as accesses:
             set_knobs(guest, allocation_fail=0)
             wait_for_rx_descriptors(guest, lambda free: free > 200, RECOVERY_SECONDS)
     while_dry = list(takewhile(lambda access: access[:2] != ("write", RDT), accesses))
     assert reads(while_dry, ICR) == writes(while_dry, TDT) == []
-    assert not restarted(accesses)
+    assert not restarted(drying + accesses)
     assert counted(guest, before)["alloc_rx_buff_failed"] > 0
     assert ping(guest, guest.peer.ipv4).received == 3
     transfer(guest, tcp("in"))
