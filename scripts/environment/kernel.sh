@@ -3,21 +3,53 @@
 
 # shellcheck source=scripts/environment/metadata.sh
 . "$CHECKOUT/scripts/environment/metadata.sh"
+# shellcheck source=scripts/environment/kernel_tree.sh
+. "$CHECKOUT/scripts/environment/kernel_tree.sh"
 
-# The version of Debian's packages. When it leaves the archive, this line is all that must change.
-STOCK_KERNEL=7.3.4-1~bpo13+1
+KERNEL_PIN=${E1000_RS_KERNEL_VERSION-}
 
-describe_stock_kernel() {
-	local version=${STOCK_KERNEL%%-*}
-	KERNEL_SERIES=${version%.*}
-	KERNEL_RELEASE=$version+deb13-amd64
+# Takes a Debian version, or its spelling in the cache. A pin may leave out parts from the end.
+is_wanted() {
+	is_supported "$1" && [[ ! $KERNEL_PIN || ${1//[~+]/_}- == "${KERNEL_PIN//[~+]/_}"[-._]* ]]
 }
 
+# Prints the wanted kernel that was complete first, so that one which a pin adds does not displace it.
+cached_kernel() {
+	local directory name first=''
+	for directory in "$CACHE"/linux-*-"$RUSTC_DIGEST"; do
+		name=${directory#"$CACHE"/linux-}
+		if [[ ! -e $directory/.complete ]] || ! is_wanted "${name%-*}"; then continue; fi
+		if [[ ! $first || $directory/.complete -ot $first/.complete ]]; then first=$directory; fi
+	done
+	echo "$first"
+}
+
+# The lock covers the choice too, or two processes could each set up another version.
+add_kernel_to_cache() (
+	mkdir -p "$CACHE"
+	exec 9>"$CACHE/kernel-index.lock"
+	if ! flock --nonblock 9; then
+		say "Waiting for another process to set up a kernel"
+		flock 9
+	fi
+	[[ ! $(cached_kernel) ]] || exit 0
+	say "Looking for a kernel in Debian's $SUITE-backports"
+	STAGE_LOG=$CACHE/kernel-index.log
+	rm -rf "$CACHE/kernel-index" "$STAGE_LOG"
+	use_private_apt "$CACHE/kernel-index"
+	step "reading the archive's index" apt-get "${APT_OPTIONS[@]}" update --error-on=any
+	choose_offered_kernel
+	stage "$CACHE/linux-${STOCK_KERNEL//[~+]/_}-$RUSTC_DIGEST" \
+		"Linux $KERNEL_RELEASE and its Rust metadata" make_kernel
+)
+
 provide_stock_kernel() {
-	describe_stock_kernel
 	# Rust metadata is only good for the very compiler that wrote it.
-	E1000_RS_KERNEL=$CACHE/linux-${STOCK_KERNEL//[~+]/_}-$(rustc --version | digest)
-	stage "$E1000_RS_KERNEL" "Linux $KERNEL_RELEASE and its Rust metadata" make_kernel
+	RUSTC_DIGEST=$(rustc --version | digest)
+	E1000_RS_KERNEL=$(cached_kernel)
+	[[ ! $E1000_RS_KERNEL ]] || return 0
+	add_kernel_to_cache
+	E1000_RS_KERNEL=$(cached_kernel)
 }
 
 provide_kernel() {
@@ -46,30 +78,45 @@ use_private_apt() {
 		-o Acquire::Retries=3)
 }
 
-# The versions of which all four packages are there. The signed binary comes later than the rest.
+# Prints "VERSION RELEASE", oldest first, for the kernels of which all four packages are there.
+# The signed binary comes later than the rest. A new revision may add to the "+deb13" of the release.
 offered_kernels() {
 	apt-cache "${APT_OPTIONS[@]}" pkgnames linux- |
-		grep -E '^linux-(source-[0-9.]+|(binary|modules|headers)-[0-9.]+\+deb13-amd64)$' |
+		grep -E '^linux-(source-[0-9.]+|(binary|modules|headers)-[0-9.]+\+deb[0-9.+]+-amd64)$' |
 		xargs -r apt-cache "${APT_OPTIONS[@]}" madison |
-		awk '!seen[$1, $3]++ && ++packages[$3] == 4 { print $3 }' | sort -V
+		awk 'seen[$1, $3]++ { next }
+			sub(/^linux-binary-/, "", $1) { release[$3] = $1 }
+			++packages[$3] == 4 { print $3, release[$3] }' | sort -k 1,1V
 }
 
-check_kernel_is_offered() {
-	local offered same_series
-	offered=$(offered_kernels) || true
-	if grep -qxF "$STOCK_KERNEL" <<<"$offered"; then return; fi
-	same_series=$(grep "^${KERNEL_SERIES/./\\.}\\." <<<"$offered") || true
-	say "error: Linux $STOCK_KERNEL is not in Debian's $SUITE-backports, which drops old kernels."
-	[[ $offered ]] || die "the mirror offers no kernel at all; name another in E1000_RS_MIRROR"
-	[[ $same_series ]] || say "No $KERNEL_SERIES is left, and the driver may need changes for another series."
-	offered=${same_series:-$offered}
-	say "On offer: ${offered//$'\n'/ }"
-	say "Change one line of scripts/environment/kernel.sh:"
-	say "    STOCK_KERNEL=${offered##*$'\n'}"
+# Sets STOCK_KERNEL, KERNEL_RELEASE and KERNEL_SERIES to those of the newest wanted kernel on offer.
+choose_offered_kernel() {
+	local version release supported=() others=()
+	STOCK_KERNEL=''
+	while read -r version release; do
+		if is_supported "$version"; then supported+=("$version"); else others+=("$version"); fi
+		if is_wanted "$version"; then STOCK_KERNEL=$version KERNEL_RELEASE=$release; fi
+	done < <(offered_kernels)
+	if [[ $STOCK_KERNEL ]]; then
+		KERNEL_SERIES=$(series_of "$STOCK_KERNEL")
+		return
+	fi
+
+	[[ ${supported[*]}${others[*]} ]] || die "the mirror offers no kernel at all; name another in E1000_RS_MIRROR"
+	if [[ ! $KERNEL_PIN ]]; then
+		say "error: Debian's $SUITE-backports has no kernel of a supported series (${SUPPORTED_SERIES[*]})."
+	elif is_supported "$KERNEL_PIN"; then
+		say "error: E1000_RS_KERNEL_VERSION is '$KERNEL_PIN', which Debian's $SUITE-backports does not offer."
+	else
+		say "error: E1000_RS_KERNEL_VERSION is '$KERNEL_PIN'," \
+			"which is not a version of a supported series (${SUPPORTED_SERIES[*]})."
+	fi
+	say "On offer: ${supported[*]:-only other series, for which the driver may need changes: ${others[*]}}"
 	exit 1
 }
 
 download_kernel() {
+	mkdir "$1/download"
 	cd "$1/download" || return
 	apt-get "${APT_OPTIONS[@]}" download \
 		{"linux-source-$KERNEL_SERIES",linux-{binary,modules,headers}-"$KERNEL_RELEASE"}"=$STOCK_KERNEL"
@@ -89,9 +136,6 @@ unpack_kernel() {
 }
 
 make_kernel() {
-	use_private_apt "$1/download"
-	step "reading the archive's index" apt-get "${APT_OPTIONS[@]}" update --error-on=any
-	check_kernel_is_offered
 	step "downloading" download_kernel "$1"
 	step "unpacking" unpack_kernel "$1"
 	step "compiling the kernel crate (about 2 minutes)" \
