@@ -7,7 +7,7 @@ CHECKS = python3 -m checks --only '$(T)' $(if $(DRIVER),--driver '$(DRIVER)')
 BENCH = scripts/env --with-vm python3 -m bench --only '$(T)' $(if $(DRIVER),--driver '$(DRIVER)')
 
 .PHONY: bench bench-classic bench-docs
-.PHONY: soak fuzz rust-analyzer rustdoc
+.PHONY: parity soak fuzz rust-analyzer rustdoc
 .PHONY: install uninstall deb test-package
 .PHONY: modules faults run test lint test-logic test-vm test-slow test-debug selftests fmt clean help
 
@@ -51,6 +51,12 @@ test-slow: ## run the VM tests that are too long for make test
 test-debug: ## run the VM tests on the debugging kernel
 	@scripts/env --kernel debug --with-vm $(CHECKS) debug
 
+parity: ## give e1000 and this driver the same settings and frames, and fail on any loss
+	@scripts/env --with-vm python3 tests/vm/run_parity.py \
+		$(if $(SEED),--seed '$(SEED)') $(if $(CASE),--case '$(CASE)') \
+		$(if $(MINUTES),--minutes '$(MINUTES)') $(if $(MODEL),--model '$(MODEL)') \
+		$(if $(DRIVER),--driver '$(DRIVER)')
+
 soak: ## run random operations beside checked traffic, on the debugging kernel
 	@scripts/env --kernel '$(or $(KERNEL),debug)' --with-vm python3 -m soak \
 		$(if $(SEED),--seed '$(SEED)') $(if $(MINUTES),--minutes '$(MINUTES)') \
@@ -92,10 +98,11 @@ help: ## list the targets and variables
 	@echo
 	@echo 'KDIR=DIR      build for that kernel with the tools of this host'
 	@echo 'T=PATTERN     run only the checks or benchmarks with PATTERN in their name'
-	@echo 'DRIVER=e1000  use the C driver for run, test, test-vm and selftests; bench only one'
-	@echo 'MODEL=NAME    the model of the card for selftests and soak; see scripts/vm --help'
-	@echo 'SEED=N        the seed for soak and fuzz'
-	@echo 'MINUTES=N     how long to soak (30), or to fuzz each target (1)'
+	@echo 'DRIVER=e1000  use the C driver for run, test, test-vm, parity and selftests; bench only one'
+	@echo 'MODEL=NAME    the model of the card for selftests, parity and soak; see scripts/vm --help'
+	@echo 'SEED=N        the seed for parity, soak and fuzz'
+	@echo 'CASE=N        replay only that case of parity'
+	@echo 'MINUTES=N     how long to run parity (10), to soak (30), or to fuzz each target (1)'
 	@echo 'OPERATIONS=N  how many must succeed in a soak (5000)'
 	@echo 'CYCLES=N      how often a soak then unloads and loads the modules (500)'
 	@echo 'KERNEL=stock  soak on that kernel'
