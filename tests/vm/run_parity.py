@@ -36,10 +36,7 @@ def run_cases(guest, arguments, tally):
     deadline = time.monotonic() + 60 * arguments.minutes
     for number in [arguments.case] if replaying else itertools.count():
         case = Case(arguments.seed, number)
-        try:
-            verdict = judge(guest, case)
-        except RigError as error:
-            raise RigError(f"{case}\n{error}") from error
+        verdict = judge(guest, case)
         tally.record(f"case {number}", not verdict.losses)
         report = verdict.report(None if replaying else EXAMPLES)
         print(f"FAILED {report}" if verdict.losses else f"ok     {case}", flush=True)

@@ -47,7 +47,7 @@ class Cable:
         self.far.close()
 
     def send(self, device, frame):
-        """Keeps to half of the ring, as QEMU drops what does not fit."""
+        """Keeps well within the ring, as QEMU drops what does not fit."""
         buffers = (len(frame) + 4) // BUFFER + 1
         if (device == PEER) != (self.device == PEER) or self.in_flight + buffers > plan["window"]:
             self.settle()
@@ -112,9 +112,8 @@ def fill_socket(cable, payload, fragments):
                 cable.send(PEER, frame)
             cable.settle()
             before = used
-            used, drops = struct.unpack(
-                "I28xI", unread.getsockopt(socket.SOL_SOCKET, SO_MEMINFO, 36)
-            )
+            memory = unread.getsockopt(socket.SOL_SOCKET, SO_MEMINFO, 36)
+            used, drops = struct.unpack("I28xI", memory)
         held = 0
         try:
             while True:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from capture import start_program
 
 from parity import addresses, bursts, probes
+from rig.errors import RigError
 
 REFERENCE = "e1000"
 # The guest's clock skips the waits for the link, and QEMU's second after each change of mode.
@@ -56,7 +57,10 @@ def run(guest, case, driver):
     refused = guest.run(_set_up(case, driver, guest.pci_address)).stdout.split()
     job = start_program(guest, "parity_traffic", stdin=marshal.dumps(_plan(case)))
     # By the guest's clock, which races while it waits. The VM has a time limit of its own.
-    records, held = marshal.loads(job.wait(3600).raw_stdout)
+    result = job.wait(3600, check=False)
+    if result.status:
+        raise RigError(f"{case}\n  with {driver}: {result.stderr}")
+    records, held = marshal.loads(result.raw_stdout)
     sightings = defaultdict(list)
     for sighting in map(Sighting._make, records):
         sightings[int.from_bytes(sighting.head[8:12])].append(sighting)
@@ -81,7 +85,8 @@ def _set_up(case, driver, card):
 def _plan(case):
     return {
         "card": bytes.fromhex(addresses.CARD.replace(":", "")),
-        "window": min(case.settings.ring, 256) // 2,
+        # Generic XDP_TX drops frames once e1000 stops its queue, at half of the smallest ring.
+        "window": min(case.settings.ring, 256) // (4 if case.settings.bounces else 2),
         "filling": probes.FILLING,
         "probes": [
             (each.device, each.header, each.size, each.number % 251) for each in case.probes
