@@ -1,30 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! What `ip` can ask for. None of the changes resets the card or drops the link.
+//! What `ip` can ask for. None of the changes drops the link.
 
 use kernel::prelude::*;
 
 use super::{watchdog, Adapter, Nic};
 use crate::{
-    logic::{rx_chain::SINGLE_BUFFER_MTU, switches::Switches},
+    logic::{queue_config::RxBuffers, switches::Switches},
     net::{
+        context,
         ops::{Operations, RxMode},
         xdp::Program,
         Address, Device, Extack, Features, Rtnl,
     },
 };
 
+const SINGLE_BUFFER_MTU: u16 = RxBuffers::SINGLE_BUFFER_MTU;
+
 /// What contexts that cannot take RTNL leave to [`Operations::work`].
 pub(super) mod event {
     pub(in crate::driver) const WATCHDOG: usize = 1 << 0;
     pub(in crate::driver) const TRANSMIT_TIMEOUT: usize = 1 << 1;
     pub(in crate::driver) const SPEED_CHANGED: usize = 1 << 2;
+    pub(in crate::driver) const TRANSMITTER_OUTGROWN: usize = 1 << 3;
 }
 
 impl Operations for Adapter<'_> {
     fn open(dev: &Device<Self>, rtnl: &Rtnl) -> Result {
-        dev.up(rtnl)
-            .inspect_err(|&error| dev.report_failed_start(error))?;
+        dev.up(rtnl).inspect_err(|&error| {
+            dev.report_failed_start(error);
+            dev.shut(rtnl);
+        })?;
         *dev.watchdog.lock() = watchdog::Watchdog::default();
         dev.arm_watchdog();
         Ok(())
@@ -32,7 +38,7 @@ impl Operations for Adapter<'_> {
 
     fn close(dev: &Device<Self>, rtnl: &Rtnl) {
         dev.disarm_watchdog(rtnl);
-        dev.down(rtnl);
+        dev.shut(rtnl);
     }
 
     fn work(dev: &Device<Self>, rtnl: &Rtnl, events: usize) {
@@ -42,12 +48,17 @@ impl Operations for Adapter<'_> {
         if !dev.is_running() {
             return;
         }
-        if events & event::TRANSMIT_TIMEOUT != 0 && dev.progress.is_pending() {
-            dev.recover_from_hang(rtnl);
-        }
-        if events & event::WATCHDOG != 0 {
-            dev.check_health(rtnl);
-        }
+        context::without_io(|| {
+            if events & event::TRANSMITTER_OUTGROWN != 0 {
+                dev.datapath.grow(dev, rtnl);
+            }
+            if events & event::TRANSMIT_TIMEOUT != 0 && dev.datapath.progress.is_pending() {
+                dev.recover_from_hang(rtnl);
+            }
+            if events & event::WATCHDOG != 0 {
+                dev.check_health(rtnl);
+            }
+        });
     }
 
     fn transmit_timeout(dev: &Device<Self>) {
@@ -84,6 +95,7 @@ impl Operations for Adapter<'_> {
         }
         dev.settings.mtu.set(mtu);
         dev.configure(|config| config.mtu = mtu);
+        dev.change_buffers(rtnl);
         Ok(())
     }
 
@@ -107,6 +119,7 @@ impl Operations for Adapter<'_> {
             config.filter_vlans = features.has(Features::VLAN_FILTER);
             config.accept_all = features.has(Features::RX_ALL);
         });
+        dev.change_buffers(rtnl);
         Ok(())
     }
 
@@ -127,9 +140,15 @@ fn works_at(program: Program, mtu: u16) -> bool {
 }
 
 impl Nic<'_> {
+    /// That fails only if the card does, and then the watchdog goes on trying.
+    fn change_buffers(&self, rtnl: &Rtnl) {
+        if let Err(error) = self.reconfigure_queues(rtnl) {
+            self.report_failed_start(error);
+        }
+    }
+
     pub(super) fn report_failed_start(&self, error: Error) {
         match error {
-            ENOENT => self.error(fmt!("the PHY has no driver: load m88e1000_rs\n")),
             ENODEV | ETIMEDOUT => self.error(fmt!("the card or its PHY does not respond\n")),
             ENOMEM => self.error(fmt!("cannot start the card: out of memory\n")),
             _ => self.error(fmt!("cannot start the card: {error:?}\n")),

@@ -41,7 +41,7 @@ impl Nic<'_> {
 
         let first = u16::try_from(offset / 2)?;
         let written = self.hw.write_eeprom(rtnl, first, words);
-        // Also after a failure half way, or the card would not probe again.
+        // Also after a failure half way, or the card would lose its address.
         let balanced = match usize::from(first) < CHECKED_WORDS {
             true => self.balance_eeprom(rtnl),
             false => Ok(()),

@@ -11,9 +11,9 @@ use crate::{
     logic::{
         link::{self, PausePolicy},
         moderation::FIXED_USECS,
-        ring, rx_chain,
+        queue_config::RxBuffers,
+        ring,
         switches::Switches,
-        tx_plan,
     },
     net::{
         cell::Shared,
@@ -62,16 +62,20 @@ impl Operations for Adapter<'_> {
     fn set_coalescing(dev: &Device<Self>, wanted: Coalescing, extack: Extack<'_>) -> Result {
         let Some(setting) = dev.moderation().request(wanted.adaptive, wanted.usecs) else {
             let (least, most) = FIXED_USECS.into_inner();
-            return Err(extack.refuse(EINVAL, fmt!("rx-usecs must be {least} to {most}, 0 for the least, or 1, 3 or 4 for adaptive")));
+            return Err(extack.refuse(
+                EINVAL,
+                fmt!("rx-usecs must be {least} to {most}, 0 for none, or 1, 3 or 4 for adaptive"),
+            ));
         };
         dev.set_moderation(setting);
         Ok(())
     }
 
     fn ring_sizes(dev: &Device<Self>) -> RingSizes {
+        let (rx, tx) = dev.datapath.limits(dev, dev.settings.queue_config());
         RingSizes {
-            rx: dev.settings.rx_limit.get().into(),
-            tx: dev.settings.tx_limit.get().into(),
+            rx: rx.into(),
+            tx: tx.into(),
         }
     }
 
@@ -81,20 +85,25 @@ impl Operations for Adapter<'_> {
         wanted: RingSizes,
         extack: Extack<'_>,
     ) -> Result {
-        let limit = |size| {
-            u16::try_from(size)
+        // ethtool sends back a size that the user did not name, and the ring may have cut that one.
+        let (shown, old) = (Self::ring_sizes(dev), dev.settings.queue_config());
+        let limit = |size, shown, old| match size == shown {
+            true => Some(old),
+            false => u16::try_from(size)
                 .ok()
-                .filter(|size| ring::LIMITS.contains(size))
+                .filter(|size| ring::LIMITS.contains(size)),
         };
-        let (Some(rx), Some(tx)) = (limit(wanted.rx), limit(wanted.tx)) else {
+        let rx = limit(wanted.rx, shown.rx, old.rx_limit);
+        let (Some(rx), Some(tx)) = (rx, limit(wanted.tx, shown.tx, old.tx_limit)) else {
             let (least, most) = ring::LIMITS.into_inner();
             return Err(extack.refuse(EINVAL, fmt!("ring sizes must be {least} to {most}")));
         };
         dev.settings.rx_limit.set(rx);
         dev.settings.tx_limit.set(tx);
-        // A larger receive ring fills now. A smaller one shrinks as frames use its buffers.
-        dev.poll_now(rtnl);
-        Ok(())
+        dev.reconfigure_queues(rtnl).inspect_err(|_| {
+            dev.settings.rx_limit.set(old.rx_limit);
+            dev.settings.tx_limit.set(old.tx_limit);
+        })
     }
 
     fn copybreak(dev: &Device<Self>, which: Copybreak) -> u32 {
@@ -191,12 +200,12 @@ impl Adapter<'_> {
             Copybreak::Rx => (
                 "rx-copybreak",
                 &self.settings.rx_copybreak,
-                rx_chain::BUFFER_LEN,
+                RxBuffers::BSIZE,
             ),
             Copybreak::Tx => (
                 "tx-copybreak",
                 &self.settings.tx_copybreak,
-                tx_plan::COPY_BUFFER_LEN,
+                ring::MAX_COPY_LEN,
             ),
         }
     }

@@ -68,9 +68,19 @@ impl Mac for Adapter<'_> {
 }
 
 impl Nic<'_> {
+    /// Without the PHY's driver there is no link, until the watchdog finds that loaded.
     pub(super) fn connect_link(&self, rtnl: &Rtnl) -> Result {
         let phy = self.phy()?;
-        phy.connect(rtnl)?;
+        match phy.connect(rtnl) {
+            Err(ENOENT) => {
+                self.warn(fmt!(
+                    "no link until the PHY has a driver: load {}\n",
+                    Adapter::PHY_MODULE
+                ));
+                return Ok(());
+            }
+            result => result?,
+        }
         self.advertise_pause(rtnl)?;
         phy.start(rtnl);
         let testing = self.loopback_test.is_active();

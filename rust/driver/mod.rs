@@ -2,27 +2,22 @@
 
 //! The network driver.
 //!
-//! Lock order: RTNL, the PHY's lock, the MDIO bus's lock, [`Adapter::mac`]. The transmit queue's
+//! Lock order: RTNL, the datapath's queues, the PHY's lock, the MDIO bus's lock, [`Adapter::mac`]. The transmit queue's
 //! lock comes before [`Adapter::gate`]. That and [`Adapter::collector`] are leaves.
 
-mod completion;
 mod control;
 mod counter_names;
 mod counters;
+mod datapath;
 mod eeprom;
 mod ethtool;
-mod irq;
 mod lifecycle;
 mod link;
-mod poll;
 mod power;
 mod probe;
-mod rx;
 mod self_test;
 mod settings;
 mod standard_stats;
-mod tx;
-mod tx_queue;
 mod watchdog;
 
 use kernel::{
@@ -45,14 +40,14 @@ use crate::{
 #[pin_data]
 pub(crate) struct Adapter<'a> {
     settings: settings::Settings,
-    progress: tx_queue::Progress,
-    poll_requests: poll::Requests,
+    #[pin]
+    datapath: datapath::Datapath<'a>,
     loopback_test: self_test::Loopback,
     counters: counters::Counters,
     #[pin]
     mac: Mutex<Mac>,
     #[pin]
-    gate: SpinLockIrq<irq::Gate>,
+    gate: SpinLockIrq<datapath::Gate>,
     #[pin]
     collector: SpinLockIrq<Collector>,
     #[pin]
@@ -68,8 +63,8 @@ pub(crate) struct Adapter<'a> {
 }
 
 impl<'a> net::Driver for Adapter<'a> {
-    type Tx = tx_queue::Transmitter<'a>;
-    type Poll = poll::Poller<'a>;
+    type Tx = datapath::Transmitter<'a>;
+    type Poll = datapath::Poller<'a>;
 }
 
 /// The network device with our data. The driver's functions are its methods.

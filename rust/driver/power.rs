@@ -8,7 +8,7 @@ use super::{Adapter, Nic};
 use crate::{
     hw::{counters::Extent, mac::Activity},
     logic::wake::Events,
-    net::{ethtool::wake, power::Power, Device, Rtnl},
+    net::{context, ethtool::wake, power::Power, Device, Rtnl},
 };
 
 /// ethtool's modes, with their letters and the card's filters.
@@ -42,11 +42,16 @@ impl Power for Adapter<'_> {
 
     fn resume(dev: &Device<Self>, rtnl: &Rtnl) {
         if dev.is_running() {
-            dev.restart(rtnl);
+            context::without_io(|| dev.restart(rtnl));
             dev.arm_watchdog();
         } else {
             dev.idle(rtnl);
         }
+    }
+
+    /// Not every boot ROM powers the PHY up.
+    fn hand_over(dev: &Device<Self>, rtnl: &Rtnl) {
+        let _ = dev.phy().and_then(|phy| phy.power_up(rtnl));
     }
 }
 

@@ -5,6 +5,7 @@
 use kernel::{new_mutex, new_spinlock_irq, pci, prelude::*};
 
 use super::{
+    datapath::{Datapath, Gate},
     link::PHY_ADDRESS,
     settings::{self, Settings},
     Adapter, Nic,
@@ -19,7 +20,6 @@ use crate::{
     },
     net::{
         pci::{Function, Probe, UnsetDma},
-        phy::Mac as _,
         registration::{Description, Setup},
         Features, Rtnl,
     },
@@ -72,12 +72,11 @@ impl Probe for E1000 {
 
         Ok(try_pin_init!(Adapter {
             settings: Settings::new(wake::Events(default_wake)),
-            progress: Default::default(),
-            poll_requests: Default::default(),
+            datapath <- Datapath::new(),
             loopback_test: Default::default(),
             counters: Default::default(),
-            mac <- new_mutex!(Mac::new(&hw, eeprom.address(hw.second_port), eeprom.pause())),
-            gate <- new_spinlock_irq!(super::irq::Gate::new()),
+            mac <- new_mutex!(Mac::new(&hw, station(&hw, &eeprom), eeprom.pause())),
+            gate <- new_spinlock_irq!(Gate::new()),
             collector <- new_spinlock_irq!(Collector::new(&hw)),
             watchdog <- new_mutex!(super::watchdog::Watchdog::default()),
             had_link: Default::default(),
@@ -108,20 +107,12 @@ impl Probe for E1000 {
         setup.configure(|_| {});
 
         let flags = setup.phy_flags;
-        let phy = setup
+        setup
             .add_phy(PHY_ADDRESS, flags)
             .inspect_err(|error| match *error {
                 ENODEV => dev_err!(pci, "the PHY does not respond\n"),
                 _ => dev_err!(pci, "cannot set up the PHY: {error:?}\n"),
             })?;
-        if phy.with_driver(|_| ()).is_err() {
-            let (id, module) = (phy.id(), Adapter::PHY_MODULE);
-            dev_err!(
-                pci,
-                "no driver for PHY {id:#010x}: load {module}, then bind the card again\n"
-            );
-            return Err(ENODEV);
-        }
         Rtnl::with(|rtnl| setup.set_wake_enabled(rtnl, setup.settings.wake.get() != 0));
         Ok(())
     }
@@ -161,16 +152,21 @@ fn reset_and_read_eeprom(hw: &Hardware<'_>, rtnl: &Rtnl) -> Result<Contents> {
         return Err(ENODEV);
     }
 
-    let eeprom = hw.read_eeprom_contents(rtnl).inspect_err(|error| {
+    hw.read_eeprom_contents(rtnl).inspect_err(|error| {
         dev_err!(pci, "cannot read the EEPROM: {error:?}\n");
-    })?;
-    if eeprom.sum() != CHECKSUM {
-        let sum = eeprom.sum();
+    })
+}
+
+/// The card's address. One with a damaged EEPROM gets none, and stays for `ethtool -E` to repair.
+fn station(hw: &Hardware<'_>, eeprom: &Contents) -> Address {
+    let (pci, sum) = (hw.function.device(), eeprom.sum());
+    if sum != CHECKSUM {
         dev_err!(
             pci,
-            "bad EEPROM checksum: the words add up to {sum:#06x}, not {CHECKSUM:#06x}\n"
+            "bad EEPROM checksum: the words add up to {sum:#06x}, not {CHECKSUM:#06x}; \
+             set an address, or repair it with ethtool -E\n"
         );
-        return Err(EIO);
+        return [0; 6];
     }
     let address = eeprom.address(hw.second_port);
     if address[0] & 1 != 0 || address == [0; 6] {
@@ -180,7 +176,7 @@ fn reset_and_read_eeprom(hw: &Hardware<'_>, rtnl: &Rtnl) -> Result<Contents> {
             Hex(address)
         );
     }
-    Ok(eeprom)
+    address
 }
 
 fn phy_flags(hw: &Hardware<'_>, eeprom: &Contents) -> u32 {

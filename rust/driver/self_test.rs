@@ -7,7 +7,7 @@ use kernel::{io::poll::read_poll_timeout, prelude::*, time::Delta};
 use super::Nic;
 use crate::{
     hw::interrupts::Causes,
-    logic::{eeprom::CHECKSUM, tx_plan::COPY_BUFFER_LEN},
+    logic::{eeprom::CHECKSUM, ring::MAX_COPY_LEN},
     net::{
         cell::{Counter, Shared},
         packet::Packet,
@@ -53,8 +53,8 @@ impl Loopback {
     #[cold]
     pub(super) fn inspect(&self, frame: &[u8]) {
         // With `rx-fcs` more follows.
-        let start = frame.iter().copied().take(COPY_BUFFER_LEN.into());
-        self.intact.add(start.eq((0..COPY_BUFFER_LEN).map(pattern)));
+        let start = frame.iter().copied().take(MAX_COPY_LEN.into());
+        self.intact.add(start.eq((0..MAX_COPY_LEN).map(pattern)));
     }
 }
 
@@ -92,6 +92,8 @@ impl Nic<'_> {
 
         if self.is_running() {
             self.restart(rtnl);
+        } else {
+            self.shut(rtnl);
         }
         [registers, eeprom, interrupt, loopback, link]
     }
@@ -117,7 +119,7 @@ impl Nic<'_> {
 
     fn test_loopback(&self) -> Result<bool> {
         let mut frame = KVec::new();
-        for index in 0..COPY_BUFFER_LEN {
+        for index in 0..MAX_COPY_LEN {
             frame.push(pattern(index), GFP_KERNEL)?;
         }
         let send = || self.transmit_test_frame(Packet::from_bytes(&frame));

@@ -3,7 +3,13 @@
 //! The user's settings that the packet paths read. They change under RTNL, with no other lock.
 
 use crate::{
-    logic::{frame, ring, rx_chain, switches::Switches, wake},
+    logic::{
+        frame,
+        queue_config::{QueueConfig, RxBuffers},
+        ring, rx_chain,
+        switches::Switches,
+        wake,
+    },
     net::{cell::Shared, log, Features},
 };
 
@@ -26,7 +32,7 @@ pub(super) fn offloads() -> Features {
 
 /// By measurement, copying beats mapping at every size that fits.
 const DEFAULT_TX_COPYBREAK: u16 = 256;
-/// Copying costs CPU, but without it fifty small datagrams fill a socket's buffer with their pages.
+/// Copying costs CPU, but lets a socket hold more than twice as many small datagrams.
 const DEFAULT_RX_COPYBREAK: u16 = 256;
 
 pub(super) struct Settings {
@@ -92,11 +98,19 @@ impl Settings {
         Switches::from_bits(self.switches.get())
     }
 
+    pub(super) fn queue_config(&self) -> QueueConfig {
+        QueueConfig {
+            rx_buffers: RxBuffers::new(self.mtu.get(), self.features().has(Features::RX_ALL)),
+            rx_limit: self.rx_limit.get(),
+            tx_limit: self.tx_limit.get(),
+        }
+    }
+
     #[inline]
-    pub(super) fn rx_rules(&self) -> rx_chain::Rules {
+    pub(super) fn rx_rules(&self, buffers: RxBuffers) -> rx_chain::Rules {
         let features = self.features();
         rx_chain::Rules {
-            mtu: self.mtu.get(),
+            buffers,
             keep_fcs: features.has(Features::RX_FCS),
             accept_all: features.has(Features::RX_ALL),
         }

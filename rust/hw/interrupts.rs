@@ -2,7 +2,7 @@
 
 //! Interrupt causes, the mask and the throttle (sections 13.4.17 to 13.4.21).
 
-use core::ops::BitOr;
+use core::ops::{BitAnd, BitOr};
 
 use super::{io::GONE, regs::*, Hardware};
 use crate::logic::moderation;
@@ -19,10 +19,28 @@ impl Causes {
     pub(crate) const TEST: Self = Self(1 << 9);
     pub(crate) const OVERRUN: Self = Self(1 << 6);
     pub(crate) const RECEIVED: Self = Self(1 << 7);
+    /// Those that are masked while a poll runs.
+    pub(crate) const FOR_POLL: Self =
+        Self(Self::TRANSMITTED.0 | Self::TEST.0 | Self::OVERRUN.0 | Self::RECEIVED.0);
+    pub(crate) const ALL: Self = Self(!0);
+
+    #[inline]
+    pub(crate) fn without(self, causes: Self) -> Self {
+        Self(self.0 & !causes.0)
+    }
 
     #[inline]
     pub(crate) fn has(self, cause: Self) -> bool {
         self.0 & cause.0 != 0
+    }
+}
+
+impl BitAnd for Causes {
+    type Output = Self;
+
+    #[inline]
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
     }
 }
 
@@ -47,8 +65,8 @@ impl Hardware<'_> {
 
     /// The write is not flushed: if it arrives late, that costs one spare interrupt at most.
     #[inline]
-    pub(crate) fn mask_interrupts(&self) {
-        self.regs.write(IMC::from(!0));
+    pub(crate) fn mask_interrupts(&self, causes: Causes) {
+        self.regs.write(IMC::from(causes.0));
     }
 
     #[inline]

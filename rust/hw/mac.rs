@@ -12,6 +12,7 @@ use crate::logic::{
     filter::{Addresses, Table},
     frame::{Address, STANDARD_MTU},
     link::{Link, Pause, PausePolicy, Speed, Watermarks},
+    queue_config::RxBuffers,
     wake,
 };
 
@@ -19,7 +20,9 @@ use crate::logic::{
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Activity {
     Idle,
-    Running,
+    Running(RxBuffers),
+    /// The receiver is off, and the transmitter finishes what it has.
+    Draining,
     /// The machine sleeps, and the receiver watches for these frames without any DMA.
     Watching(wake::Events),
 }
@@ -152,8 +155,9 @@ impl Mac {
     fn sync(&mut self, hw: &Hardware<'_>) {
         let (wanted, written) = (&self.wanted, &mut self.written);
 
+        // Without any VLAN, tagged frames are for the stack to judge, as LLDP on a trunk is.
         // A full table spares a write of `RCTL` when filtering is switched.
-        let vlans = if wanted.filter_vlans {
+        let vlans = if wanted.filter_vlans && wanted.vlans.has_vlans() {
             &wanted.vlans
         } else {
             &Table::FULL
@@ -188,7 +192,7 @@ impl Mac {
         }
         if let Some(default) = self.defaults.manc {
             // Management firmware would swallow the ARP requests that are meant for the host.
-            let intercept = default.intercept_arp() && wanted.activity != Activity::Running;
+            let intercept = default.intercept_arp() && !wanted.is_sending();
             write_change(hw, &mut written.manc, default.with_intercept_arp(intercept));
         }
 
@@ -223,6 +227,10 @@ fn write_change<R: FixedRegister<Storage = u32> + Copy>(
 }
 
 impl Config {
+    fn is_sending(&self) -> bool {
+        matches!(self.activity, Activity::Running(_) | Activity::Draining)
+    }
+
     fn link_in_force(&self) -> Link {
         if self.loopback {
             Link {
@@ -237,7 +245,7 @@ impl Config {
     fn pause_in_force(&self) -> Pause {
         match self.activity {
             // A receiver without buffers would pause the partner for ever.
-            Activity::Running if !self.loopback => self.link.pause(self.pause),
+            Activity::Running(_) if !self.loopback => self.link.pause(self.pause),
             _ => Pause::default(),
         }
     }
@@ -287,7 +295,7 @@ impl Config {
     /// The collision distance is what Intel's drivers use at either duplex, not the manual's.
     fn tctl(&self) -> TCTL {
         TCTL::zeroed()
-            .with_enable(self.activity == Activity::Running)
+            .with_enable(self.is_sending())
             .with_pad_short(true)
             .with_const_collision_retries::<15>()
             .with_const_collision_distance::<63>()
@@ -296,14 +304,20 @@ impl Config {
 
     fn rctl(&self) -> RCTL {
         let wakes_on_multicast = self.wake_events().contains(wake::Events::MULTICAST);
+        // Whatever is wanted, no frame may be let in that the posted buffers cannot hold.
+        let any_length = self.activity != Activity::Running(RxBuffers::Standard);
         RCTL::zeroed()
-            .with_enable(self.activity != Activity::Idle)
+            .with_enable(!matches!(
+                self.activity,
+                Activity::Idle | Activity::Draining
+            ))
+            .with_const_buffer_size::<{ 11 - RxBuffers::BSIZE.ilog2() }>()
             .with_broadcast(true)
             .with_all_unicast(self.promiscuous || self.addresses.unicast_overflow)
             .with_all_multicast(self.promiscuous || self.all_multicast || wakes_on_multicast)
             .with_filter_vlans(!self.promiscuous && !self.accept_all)
-            .with_long_frames(self.mtu > STANDARD_MTU)
-            .with_store_bad(self.accept_all)
+            .with_long_frames(self.mtu > STANDARD_MTU && any_length)
+            .with_store_bad(self.accept_all && any_length)
             .with_pass_control_frames(self.accept_all)
     }
 }

@@ -150,6 +150,8 @@ register! {
         4:4 all_multicast => bool;
         5:5 long_frames => bool;
         15:15 broadcast => bool;
+        /// `BSIZE`: how often 2048 bytes are halved.
+        17:16 buffer_size;
         18:18 filter_vlans => bool;
         23:23 pass_control_frames => bool;
     }

@@ -8,7 +8,7 @@ use kernel::{
     time::{delay::fsleep, Delta},
 };
 
-use super::{regs::*, Hardware};
+use super::{interrupts::Causes, regs::*, Hardware};
 use crate::logic::{chip::Reset, frame::ETHERTYPE_VLAN};
 
 /// The I/O BAR is a window: one port takes a register's offset, and the next its value.
@@ -22,7 +22,7 @@ impl Hardware<'_> {
     /// Stops all DMA and resets everything but the PHY. Nothing else may touch the card meanwhile.
     pub(super) fn reset(&self) -> Result {
         self.regs.write(PBA::from(u32::from(self.chip.rx_fifo_kib)));
-        self.mask_interrupts();
+        self.mask_interrupts(Causes::ALL);
         self.regs.write(RCTL::zeroed());
         self.regs.write(TCTL::zeroed().with_pad_short(true));
         self.status()?;
@@ -50,7 +50,7 @@ impl Hardware<'_> {
             fsleep(Delta::from_millis(2));
         }
 
-        self.mask_interrupts();
+        self.mask_interrupts(Causes::ALL);
         self.take_causes();
         self.status()?;
         if self.regs.read(CTRL).reset() {

@@ -11,13 +11,15 @@ use crate::{
         descriptor::{RxStatus, TxDescriptor},
         ring,
     },
-    net::{dma, fault},
+    net::{
+        dma::{self, Descriptors},
+        fault,
+    },
 };
 
-type Descriptors<'a> = dma::Descriptors<'a, { ring::LEN as usize }>;
-
+/// Makes the longest ring that memory has room for in one piece.
 fn allocate(device: dma::Device<'_>) -> Result<Descriptors<'_>> {
-    let ring = Descriptors::new(device)?;
+    let ring = Descriptors::new(device, ring::MIN_LEN..=ring::MAX_LEN)?;
     // Coherent memory is aligned to its size, so this holds unless the platform is broken.
     if !bus::is_writable_span(ring.address(), ring.size() as u64) {
         return Err(ENOMEM);
@@ -30,6 +32,10 @@ pub(crate) struct TxRing<'a>(Descriptors<'a>);
 impl<'a> TxRing<'a> {
     pub(crate) fn new(device: dma::Device<'a>) -> Result<Self> {
         allocate(device).map(Self)
+    }
+
+    pub(crate) fn len(&self) -> u16 {
+        self.0.len()
     }
 
     #[inline]
@@ -78,6 +84,10 @@ impl<'a> RxRing<'a> {
         allocate(device).map(Self)
     }
 
+    pub(crate) fn len(&self) -> u16 {
+        self.0.len()
+    }
+
     /// A buffer never crosses a page, so it cannot cross 64 KiB either (erratum 23).
     #[inline]
     pub(crate) fn post(&self, position: u16, buffer: u64) {
@@ -110,14 +120,16 @@ impl Hardware<'_> {
     /// Gives the card the descriptors before `position`. A register write is ordered after all
     /// earlier writes to memory, so no barrier is needed.
     #[inline]
-    pub(crate) fn set_tx_tail(&self, position: u16) {
-        self.regs.write(TDT::from(u32::from(ring::index(position))));
+    pub(crate) fn set_tx_tail(&self, ring: &TxRing<'_>, position: u16) {
+        self.regs
+            .write(TDT::from(u32::from(ring.0.index(position))));
     }
 
     /// As [`Self::set_tx_tail`].
     #[inline]
-    pub(crate) fn set_rx_tail(&self, position: u16) {
-        self.regs.write(RDT::from(u32::from(ring::index(position))));
+    pub(crate) fn set_rx_tail(&self, ring: &RxRing<'_>, position: u16) {
+        self.regs
+            .write(RDT::from(u32::from(ring.0.index(position))));
     }
 
     /// The transmit ring's head and tail, as the card has them.

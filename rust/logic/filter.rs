@@ -24,6 +24,11 @@ impl Table {
         *word = if value { *word | mask } else { *word & !mask };
     }
 
+    /// Whether a VLAN table has any VLAN. Priority-tagged frames, with ID 0, belong to none.
+    pub(crate) fn has_vlans(&self) -> bool {
+        self.0[0] > 1 || self.0[1..].iter().any(|&word| word != 0)
+    }
+
     /// Adds the bits of `other`.
     pub(crate) fn merge(&mut self, other: &Self) {
         for (word, other) in self.0.iter_mut().zip(other.0) {

@@ -117,3 +117,23 @@ pub(crate) fn set_be16(bytes: &mut [u8], offset: usize, value: u16) {
         *field = value.to_be_bytes();
     }
 }
+
+/// If `frame` is the first fragment of a UDP datagram, how long it will be with all the others.
+#[inline]
+pub(crate) fn reassembled_len(frame: &[u8]) -> Option<u16> {
+    const UDP: u8 = 17;
+    const UDP_LEN: usize = 4;
+    const IPV6_FRAGMENT: u8 = 44;
+    let ip = Ip::parse(frame).filter(|ip| ip.transport == Transport::Other)?;
+    let (start, mut end) = (usize::from(ip.start), usize::from(ip.end));
+    // At offset zero, with more to come.
+    let is_first = if ip.v4 {
+        frame.get(start + 9) == Some(&UDP) && be16(frame, start + 6)? & 0x3fff == 0x2000
+    } else {
+        end += 8;
+        frame.get(start + 6) == Some(&IPV6_FRAGMENT)
+            && frame.get(end - 8) == Some(&UDP)
+            && be16(frame, end - 6)? & 0xfff9 == 1
+    };
+    is_first.then_some(be16(frame, end + UDP_LEN)?.saturating_add(end as u16))
+}

@@ -88,7 +88,7 @@ impl Governor {
             return u64::MAX;
         }
         let average = sample.rx_bytes.checked_div(sample.rx_frames).unwrap_or(0);
-        let per_buffer = average.min(super::rx_chain::BUFFER_LEN.into());
+        let per_buffer = average.min(super::queue_config::RxBuffers::BSIZE.into());
         (u64::from(per_buffer) + WIRE_OVERHEAD) * u64::from(rx_buffers / 2) / BYTES_PER_USEC
     }
 }

@@ -20,6 +20,7 @@ pub(crate) mod microwire;
 pub(crate) mod moderation;
 pub(crate) mod offload;
 pub(crate) mod phy_board;
+pub(crate) mod queue_config;
 pub(crate) mod ring;
 pub(crate) mod rx_chain;
 pub(crate) mod rx_checksum;

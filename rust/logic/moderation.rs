@@ -4,8 +4,8 @@
 
 use core::ops::RangeInclusive;
 
-/// The fixed intervals on offer, in microseconds. Shorter ones would be an interrupt storm.
-pub(crate) const FIXED_USECS: RangeInclusive<u16> = 14..=10_000;
+/// The fixed intervals on offer, in microseconds, beside 0 for none.
+pub(crate) const FIXED_USECS: RangeInclusive<u16> = 10..=10_000;
 
 /// What `ethtool -C` sets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,18 +13,21 @@ pub(crate) struct Setting {
     pub(crate) adaptive: bool,
     /// The interval while `adaptive` is off.
     pub(crate) fixed_usecs: u16,
+    /// Which of the numbers for Intel's adaptive modes the user gave. All have the same effect.
+    mode: u16,
 }
 
 impl Setting {
     pub(crate) const DEFAULT: Self = Self {
         adaptive: true,
         fixed_usecs: 50,
+        mode: 3,
     };
 
-    /// The `rx-usecs` to show. Intel's drivers show 3 for their default adaptive mode.
+    /// The `rx-usecs` to show.
     pub(crate) fn shown_usecs(self) -> u32 {
         if self.adaptive {
-            3
+            self.mode.into()
         } else {
             self.fixed_usecs.into()
         }
@@ -39,10 +42,11 @@ impl Setting {
             1 | 3 | 4 => {
                 return Some(Self {
                     adaptive: true,
+                    mode: usecs as u16,
                     ..self
                 })
             }
-            0 => *FIXED_USECS.start(),
+            0 => 0,
             _ => u16::try_from(usecs)
                 .ok()
                 .filter(|usecs| FIXED_USECS.contains(usecs))?,
@@ -50,6 +54,7 @@ impl Setting {
         Some(Self {
             adaptive: adaptive && !self.adaptive,
             fixed_usecs,
+            ..self
         })
     }
 }

@@ -7,8 +7,9 @@ use super::{
     frame::{self, Ip, Transport, IPV4_CHECKSUM, TCP_CHECKSUM, UDP_CHECKSUM},
 };
 
-/// The longest frame that the card sends in one piece, and the longest segment.
-const MAX_FRAME_LEN: u32 = frame::max_len(frame::MAX_MTU) as u32 + frame::FCS_LEN as u32;
+/// The longest frame to send in one piece, and the longest segment: any that the card can receive,
+/// with two more tags. The transmitter's FIFO has room for that on every chip.
+const MAX_FRAME_LEN: u32 = 16 * 1024 + 2 * frame::VLAN_LEN as u32;
 
 /// With smaller segments, a header would not fit the descriptor size limit of four segments.
 pub(crate) const MIN_MSS: u16 = 64;

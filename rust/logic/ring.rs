@@ -2,53 +2,63 @@
 
 //! Ring sizes, and who may use how much of the transmit ring.
 //!
-//! Silicon lets a ring's size change only across a reset. So both rings always have [`LEN`]
-//! descriptors, and the sizes that the user sets only limit how many are in use.
+//! Silicon lets a ring's size change only across a reset. So both rings have [`MAX_LEN`]
+//! descriptors where memory allows, and the sizes that the user sets only limit how many are in use.
 
 use core::ops::RangeInclusive;
 
-/// Descriptors in each ring.
-pub(crate) const LEN: u16 = 4096;
+pub(crate) const MAX_LEN: u16 = 4096;
+
+/// A ring of one page, which fragmented memory still has.
+pub(crate) const MIN_LEN: u16 = 256;
 
 /// The limits that the user may set.
-pub(crate) const LIMITS: RangeInclusive<u16> = 48..=LEN;
+pub(crate) const LIMITS: RangeInclusive<u16> = 48..=MAX_LEN;
 pub(crate) const DEFAULT_RX_LIMIT: u16 = 256;
 pub(crate) const DEFAULT_TX_LIMIT: u16 = 1024;
 
 /// The card fetches descriptors in cache lines, and takes head equal to tail for an empty ring.
 const GAP: u16 = 8;
 
-/// No frame that the planner accepts needs more descriptors than this.
-pub(crate) const MAX_FRAME_DESCRIPTORS: u16 = 256;
-
 /// Descriptors set aside for XDP, so that it and the stack cannot starve each other.
 pub(crate) const XDP_SHARE: u16 = 256;
 
-/// No XDP frame needs more descriptors than this.
-pub(crate) const MAX_XDP_FRAME_DESCRIPTORS: u16 = 112;
+/// Copy buffers are handed out in units of this many bytes, one after another.
+pub(crate) const COPY_UNIT: u16 = 64;
 
-/// Ready-mapped transmit buffers. They are used in turn, at most one for each frame.
-pub(crate) const COPY_BUFFERS: u16 = 2048;
+/// The longest copy.
+pub(crate) const MAX_COPY_LEN: u16 = 256;
 
-/// Each user stops only once it has reached its limit, so it may be one frame over.
-const STACK_SHARE: u16 = LEN - GAP - MAX_FRAME_DESCRIPTORS - XDP_SHARE - MAX_XDP_FRAME_DESCRIPTORS;
-const STACK_COPY_BUFFERS: u16 = COPY_BUFFERS - XDP_SHARE - GAP;
+/// The units that one frame can use up, with those that it skips at the end of a page.
+const MAX_FRAME_UNITS: u16 = 2 * MAX_COPY_LEN / COPY_UNIT;
 
-/// The descriptor that a free-running position stands for.
+/// Where the next copy starts, after one of `len` bytes at unit `position`. None crosses a page.
 #[inline]
-pub(crate) fn index(position: u16) -> u16 {
-    position % LEN
+pub(crate) fn after_copy(position: u16, len: u16) -> u16 {
+    const PER_PAGE: u16 = 4096 / COPY_UNIT;
+    let next = position.wrapping_add(len.wrapping_add(COPY_UNIT - 1) / COPY_UNIT);
+    if next % PER_PAGE > PER_PAGE - MAX_COPY_LEN / COPY_UNIT {
+        (next | (PER_PAGE - 1)).wrapping_add(1)
+    } else {
+        next
+    }
 }
 
-/// How many receive buffers to post now. Small amounts wait, to spare writes of the tail.
+/// How many receive buffers to keep posted, under the user's `limit` in a ring of `len`.
+pub(crate) fn rx_target(limit: u16, len: u16) -> u16 {
+    limit.min(len.saturating_sub(GAP))
+}
+
+/// How many receive buffers to post now.
+///
+/// Small amounts wait, to spare writes of the tail. An even amount takes whole pages, so that the
+/// ring needs no more of them than it has just given back.
 #[inline]
-pub(crate) fn rx_shortfall(posted: u16, limit: u16) -> u16 {
+pub(crate) fn rx_shortfall(posted: u16, target: u16) -> u16 {
     const BATCH: u16 = 16;
-    let missing = limit.min(LEN - GAP).saturating_sub(posted);
-    if missing >= BATCH {
-        missing
-    } else {
-        0
+    match target.saturating_sub(posted) {
+        missing @ BATCH.. => missing & !1,
+        _ => 0,
     }
 }
 
@@ -59,7 +69,7 @@ pub(crate) struct Totals {
     pub(crate) descriptors: u16,
     /// The part of `descriptors` that XDP used.
     pub(crate) xdp_descriptors: u16,
-    pub(crate) copy_buffers: u16,
+    pub(crate) copy_units: u16,
     pub(crate) mappings: u16,
 }
 
@@ -69,7 +79,7 @@ impl Totals {
     pub(crate) fn to_bits(self) -> u64 {
         u64::from(self.descriptors)
             | u64::from(self.xdp_descriptors) << 16
-            | u64::from(self.copy_buffers) << 32
+            | u64::from(self.copy_units) << 32
             | u64::from(self.mappings) << 48
     }
 
@@ -78,7 +88,7 @@ impl Totals {
         Self {
             descriptors: bits as u16,
             xdp_descriptors: (bits >> 16) as u16,
-            copy_buffers: (bits >> 32) as u16,
+            copy_units: (bits >> 32) as u16,
             mappings: (bits >> 48) as u16,
         }
     }
@@ -89,7 +99,7 @@ impl Totals {
         Usage(Self {
             descriptors: self.descriptors.wrapping_sub(earlier.descriptors),
             xdp_descriptors: self.xdp_descriptors.wrapping_sub(earlier.xdp_descriptors),
-            copy_buffers: self.copy_buffers.wrapping_sub(earlier.copy_buffers),
+            copy_units: self.copy_units.wrapping_sub(earlier.copy_units),
             mappings: self.mappings.wrapping_sub(earlier.mappings),
         })
     }
@@ -100,37 +110,106 @@ impl Totals {
 pub(crate) struct Usage(pub(crate) Totals);
 
 impl Usage {
-    /// Descriptors that can be written without reaching those in use. With any, there is also a
-    /// free ready-mapped buffer.
     #[inline]
-    pub(crate) fn room(self) -> u16 {
-        if self.0.copy_buffers >= COPY_BUFFERS {
-            return 0;
+    fn stack_descriptors(self) -> u16 {
+        self.0.descriptors.wrapping_sub(self.0.xdp_descriptors)
+    }
+}
+
+/// How much the transmitter can keep track of: a slot for each descriptor, and copy buffers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct TxCapacity {
+    pub(crate) slots: u16,
+    pub(crate) copy_units: u16,
+}
+
+impl TxCapacity {
+    /// What an interface has until its queue first fills, and again once it falls idle.
+    pub(crate) const IDLE: Self = Self {
+        slots: 512,
+        copy_units: 128,
+    };
+
+    /// Enough for `limit` descriptors of the stack's, in a ring of `len`.
+    pub(crate) fn for_limit(limit: u16, len: u16, largest_frame: u16) -> Self {
+        let needed = limit.min(MAX_LEN) + GAP + XDP_SHARE + largest_frame.min(MAX_LEN);
+        let slots = needed.next_power_of_two().min(len).max(Self::IDLE.slots);
+        Self {
+            slots,
+            copy_units: slots,
         }
-        (LEN - GAP).saturating_sub(self.0.descriptors)
+    }
+}
+
+/// Who may use how much of the transmit ring.
+///
+/// The stack stops only once it has reached its share, so there is always room for one more of
+/// its frames, however large.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct TxShares {
+    /// Descriptors.
+    pub(crate) stack: u16,
+    xdp: u16,
+    /// The copy units at which both must stop.
+    copy_units: u16,
+}
+
+impl TxShares {
+    /// For a ring of `len`, in which no frame takes more than `largest_frame` descriptors.
+    pub(crate) fn new(limit: u16, len: u16, largest_frame: u16, capacity: TxCapacity) -> Self {
+        let shared = len
+            .min(capacity.slots)
+            .saturating_sub(GAP)
+            .saturating_sub(largest_frame);
+        let xdp = if shared >= XDP_SHARE / 2 * 3 {
+            XDP_SHARE
+        } else {
+            shared / 4
+        };
+        Self {
+            stack: limit.min(shared - xdp),
+            xdp,
+            copy_units: capacity.copy_units.saturating_sub(2 * MAX_FRAME_UNITS),
+        }
+    }
+
+    /// Whether a frame from the stack fits. One does unless its sender ignores a stopped queue.
+    #[inline]
+    pub(crate) fn admits_stack(&self, usage: Usage) -> bool {
+        usage.stack_descriptors() < self.stack
+            && usage.0.copy_units < self.copy_units.wrapping_add(MAX_FRAME_UNITS)
+    }
+
+    /// Whether a frame of XDP's fits that takes up to so many `descriptors`.
+    #[inline]
+    pub(crate) fn admits_xdp(&self, usage: Usage, descriptors: u16) -> bool {
+        usage.0.xdp_descriptors.saturating_add(descriptors) <= self.xdp
+            && usage.0.copy_units < self.copy_units
+    }
+
+    /// Whether a frame may be copied only because that is faster. The other half of the buffers
+    /// is for those that must be.
+    #[inline]
+    pub(crate) fn may_copy(&self, usage: Usage) -> bool {
+        usage.0.copy_units < self.copy_units / 2
+    }
+
+    /// Whether the stack's next frame fits and may be copied, which is all that it needs to know.
+    #[inline]
+    pub(crate) fn is_roomy(&self, usage: Usage) -> bool {
+        usage.stack_descriptors() < self.stack && self.may_copy(usage)
     }
 
     /// Whether the stack's queue must stop.
     #[inline]
-    pub(crate) fn stops_stack(self, limit: u16) -> bool {
-        self.stack_descriptors() >= limit.min(STACK_SHARE)
-            || self.0.copy_buffers >= STACK_COPY_BUFFERS
+    pub(crate) fn stops_stack(&self, usage: Usage) -> bool {
+        usage.stack_descriptors() >= self.stack || usage.0.copy_units >= self.copy_units
     }
 
     /// Whether a stopped queue has enough room again to be worth waking.
     #[inline]
-    pub(crate) fn wakes_stack(self, limit: u16) -> bool {
-        self.stack_descriptors() <= limit.min(STACK_SHARE) / 4 * 3
-            && self.0.copy_buffers <= STACK_COPY_BUFFERS / 4 * 3
-    }
-
-    #[inline]
-    pub(crate) fn admits_xdp(self) -> bool {
-        self.0.xdp_descriptors < XDP_SHARE
-    }
-
-    #[inline]
-    fn stack_descriptors(self) -> u16 {
-        self.0.descriptors.wrapping_sub(self.0.xdp_descriptors)
+    pub(crate) fn wakes_stack(&self, usage: Usage) -> bool {
+        usage.stack_descriptors() <= self.stack / 4 * 3
+            && usage.0.copy_units <= self.copy_units / 4 * 3
     }
 }

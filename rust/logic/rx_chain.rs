@@ -2,23 +2,17 @@
 
 //! Finds the next frame in the receive ring, trusting nothing that the device wrote.
 
-use super::{descriptor::RxStatus, frame};
-
-/// The size of each receive buffer, whatever the MTU. Longer frames take several.
-pub(crate) const BUFFER_LEN: u16 = 2048;
-
-/// The highest MTU at which every frame fits one buffer.
-pub(crate) const SINGLE_BUFFER_MTU: u16 = BUFFER_LEN - frame::max_len(0);
+use super::{descriptor::RxStatus, frame, queue_config::RxBuffers};
 
 /// The longest frame takes eight buffers, and its FCS may take one more.
 const MAX_BUFFERS: u16 = 9;
 
-/// Which frames are wanted, and in what form.
+/// Which frames are wanted, and in what form. The MTU has no say: it limits what is sent.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Rules {
-    pub(crate) mtu: u16,
+    pub(crate) buffers: RxBuffers,
     pub(crate) keep_fcs: bool,
-    /// Also take frames that are damaged or longer than the MTU allows.
+    /// Also take frames that are damaged.
     pub(crate) accept_all: bool,
 }
 
@@ -31,6 +25,7 @@ pub(crate) enum Fault {
     Remainder,
     Damaged,
     TooShort,
+    /// The card has ignored its own limit on length.
     TooLong,
 }
 
@@ -53,11 +48,22 @@ pub(crate) struct Scanner {
 }
 
 impl Scanner {
+    /// The usual case: how many bytes to deliver, if the ring's `front` is a whole, sound frame.
+    #[inline(always)]
+    pub(crate) fn plain_len(&self, rules: &Rules, front: RxStatus) -> Option<u16> {
+        let lens = frame::HEADER_LEN + frame::FCS_LEN..=rules.buffers.len();
+        let is_plain = front.is_done()
+            && front.ends_frame()
+            && !front.is_damaged()
+            && lens.contains(&front.len())
+            && !self.skipping;
+        is_plain.then(|| front.len().wrapping_sub(rules.unwanted_len()))
+    }
+
     /// Returns the next chain once the device has finished all of it.
     ///
     /// `status(n)` reads the descriptor `n` places from the front, of the `posted` that have a
     /// buffer. The caller must take the chain's buffers off the ring before the next call.
-    #[inline(always)]
     pub(crate) fn next(
         &mut self,
         rules: &Rules,
@@ -66,34 +72,14 @@ impl Scanner {
     ) -> Option<Chain> {
         let mut finished = move |n| (n < posted).then(|| status(n)).filter(|s| s.is_done());
         let first = finished(0)?;
-        if !first.ends_frame() || first.len() > BUFFER_LEN || self.skipping {
-            return self.follow(rules, first, finished);
-        }
-        Some(Chain {
-            buffers: 1,
-            first_len: first.len(),
-            status: first,
-            len: rules.judge(first.len(), first.len(), first),
-        })
-    }
-
-    /// The general case, kept out of the way of frames in one buffer.
-    #[cold]
-    #[inline(never)]
-    fn follow(
-        &mut self,
-        rules: &Rules,
-        first: RxStatus,
-        mut finished: impl FnMut(u16) -> Option<RxStatus>,
-    ) -> Option<Chain> {
         let (mut last, mut buffers) = (first, 1);
         let mut total = u32::from(first.len());
-        let mut malformed = first.len() > BUFFER_LEN;
+        let mut malformed = first.len() > RxBuffers::BSIZE;
         while !last.ends_frame() && buffers < MAX_BUFFERS {
             last = finished(buffers)?;
             buffers += 1;
             total = total.wrapping_add(last.len().into());
-            malformed |= last.len() > BUFFER_LEN;
+            malformed |= last.len() > RxBuffers::BSIZE;
         }
 
         let len = if self.skipping {
@@ -115,19 +101,24 @@ impl Scanner {
 
 impl Rules {
     #[inline(always)]
+    fn unwanted_len(&self) -> u16 {
+        if self.keep_fcs {
+            0
+        } else {
+            frame::FCS_LEN
+        }
+    }
+
     fn judge(&self, total: u16, first_len: u16, status: RxStatus) -> Result<u16, Fault> {
         let len = total.saturating_sub(frame::FCS_LEN);
-        let stripped = status.vlan_tag().map_or(0, |_| frame::VLAN_LEN);
         if len.min(first_len) < frame::HEADER_LEN {
             Err(Fault::TooShort)
         } else if status.is_damaged() && !self.accept_all {
             Err(Fault::Damaged)
-        } else if len.saturating_add(stripped) > frame::max_len(self.mtu) && !self.accept_all {
+        } else if self.buffers == RxBuffers::Standard && total > self.buffers.len() {
             Err(Fault::TooLong)
-        } else if self.keep_fcs {
-            Ok(total)
         } else {
-            Ok(len)
+            Ok(total - self.unwanted_len())
         }
     }
 }

@@ -7,11 +7,9 @@ use super::{
     chip::Chip,
     descriptor::{TxCommand, TxDescriptor},
     frame,
-    offload::Offload,
+    offload::{Offload, MAX_SEGMENTS},
+    ring::MAX_COPY_LEN,
 };
-
-/// The size of a ready-mapped buffer. Each starts at a multiple of this.
-pub(crate) const COPY_BUFFER_LEN: u16 = 256;
 
 /// The chip's FIFO accounting is only proven for descriptors up to this size.
 const MAX_DATA_LEN: u32 = 4096;
@@ -50,6 +48,26 @@ impl Planner {
         }
     }
 
+    /// The most descriptors that any frame in so many `pieces` takes.
+    pub(crate) fn max_descriptors(&self, pieces: u16) -> u16 {
+        self.descriptors_for(pieces, MAX_SEGMENTS / 4)
+    }
+
+    /// The same for a frame of `len` bytes that is not segmented.
+    #[inline]
+    pub(crate) fn max_plain_descriptors(&self, pieces: u16, len: u32) -> u16 {
+        self.descriptors_for(pieces, (len / MAX_DATA_LEN) as u16)
+    }
+
+    /// Beside the `cuts` for length, a copied header, a short first descriptor and a tail each
+    /// take one more. So does a context.
+    #[inline]
+    fn descriptors_for(&self, pieces: u16, cuts: u16) -> u16 {
+        let data = pieces.saturating_add(cuts).saturating_add(3);
+        let split = if self.avoid_low_dword_end { data } else { 0 };
+        data.saturating_add(split).saturating_add(1)
+    }
+
     /// How many of a frame's first bytes go through a ready-mapped buffer instead of being mapped.
     ///
     /// Frames to pad and headers to change always do, so the stack's own data is never written to.
@@ -57,7 +75,7 @@ impl Planner {
     #[inline(always)]
     pub(crate) fn copy_len(&self, offload: &Offload, len: u32, head_len: u32, limit: u16) -> u32 {
         let header = u32::from(offload.header_len());
-        let limit = u32::from(limit.min(COPY_BUFFER_LEN));
+        let limit = u32::from(limit.min(MAX_COPY_LEN));
         if offload.segmentation.is_some() {
             let borrow = self.avoid_low_dword_header && ends_in_low_dword(0, header);
             header + if borrow { TAIL_LEN } else { 0 }
@@ -99,7 +117,7 @@ impl Planner {
         }
     }
 
-    /// Takes back the last frame, whose descriptors the card will never see.
+    /// Forgets what the card holds, after a reset or a frame that it will never see.
     pub(crate) fn abandon(&mut self) {
         self.context = None;
         self.split_next_single_buffer = self.split_after_tso;

@@ -109,8 +109,9 @@ impl<T: Driver> Device<T> {
 
     #[inline]
     pub(crate) fn has_carrier(&self) -> bool {
-        // SAFETY: The device is valid.
-        unsafe { sys::netif_carrier_ok(self.as_raw()) }
+        // SAFETY: The device is valid, and this is the load that `netif_carrier_ok` makes.
+        let state = unsafe { (&raw const (*self.as_raw()).state).read_volatile() };
+        state & 1 << sys::netdev_state_t___LINK_STATE_NOCARRIER == 0
     }
 
     /// Works the features out again, which calls back into the driver.

@@ -2,10 +2,12 @@
 
 //! Memory that a device reads or writes: descriptor rings, ready-mapped buffers and mappings.
 
-use core::marker::PhantomData;
+use core::{marker::PhantomData, ops::RangeInclusive};
 use kernel::{
+    alloc::{flags::__GFP_NOWARN, Flags},
     device::{self, Bound},
     dma::Coherent,
+    page::PAGE_SIZE,
     prelude::*,
 };
 
@@ -82,34 +84,73 @@ impl Drop for Mapping<'_> {
     }
 }
 
-/// A ring of `N` descriptors, each of two little-endian 64-bit words. Indices wrap around.
+/// A ring of descriptors, each of two little-endian 64-bit words. Positions wrap around.
 ///
 /// The device writes to it at any time, so no reference to a descriptor is ever made.
-pub(crate) struct Descriptors<'a, const N: usize>(Coherent<[[u64; 2]; N]>, PhantomData<Device<'a>>);
+///
+/// # Invariants
+///
+/// `memory` has more than `mask` descriptors.
+pub(crate) struct Descriptors<'a> {
+    memory: Coherent<[[u64; 2]]>,
+    mask: u16,
+    _device: PhantomData<Device<'a>>,
+}
 
-impl<'a, const N: usize> Descriptors<'a, N> {
-    pub(crate) fn new(device: Device<'a>) -> Result<Self> {
+impl<'a> Descriptors<'a> {
+    /// Makes the longest ring, of a power of two in `lens`, that memory has room for in one piece.
+    pub(crate) fn new(device: Device<'a>, lens: RangeInclusive<u16>) -> Result<Self> {
+        // Rather than have a process killed, a long ring gives way to a shorter one.
+        // SAFETY: `Flags` is a `gfp_t`, and has no name for this one.
+        let no_retry = unsafe { core::mem::transmute::<u32, Flags>(sys::RS_GFP_NORETRY) };
         fault::allocation()?;
-        Ok(Self(Coherent::zeroed(device.0, GFP_KERNEL)?, PhantomData))
+        let mut len = 1 << lens.end().checked_ilog2().ok_or(EINVAL)?;
+        loop {
+            let is_last = len / 2 < (*lens.start()).max(1);
+            let flags = match is_last {
+                true => GFP_KERNEL,
+                false => GFP_KERNEL | __GFP_NOWARN | no_retry,
+            };
+            match Coherent::zeroed_slice(device.0, len.into(), flags) {
+                Err(_) if !is_last => len /= 2,
+                memory => {
+                    return Ok(Self {
+                        memory: memory?,
+                        mask: len - 1,
+                        _device: PhantomData,
+                    })
+                }
+            }
+        }
+    }
+
+    pub(crate) fn len(&self) -> u16 {
+        self.mask + 1
+    }
+
+    /// The descriptor that a free-running position stands for.
+    #[inline]
+    pub(crate) fn index(&self, position: u16) -> u16 {
+        position & self.mask
     }
 
     pub(crate) fn address(&self) -> u64 {
-        self.0.dma_address()
+        self.memory.dma_address()
     }
 
     pub(crate) fn size(&self) -> usize {
-        self.0.size()
+        self.memory.size()
     }
 
     #[inline]
-    fn word(&self, index: u16, word: usize) -> *mut u64 {
-        let first = self.0.as_mut_ptr().cast::<u64>();
-        first.wrapping_add(usize::from(index) % N * 2 + word)
+    fn word(&self, position: u16, word: usize) -> *mut u64 {
+        let first = self.memory.as_mut_ptr().cast::<u64>();
+        first.wrapping_add(usize::from(self.index(position)) * 2 + word)
     }
 
     #[inline]
-    pub(crate) fn write(&self, index: u16, [first, second]: [u64; 2]) {
-        let words = self.word(index, 0);
+    pub(crate) fn write(&self, position: u16, [first, second]: [u64; 2]) {
+        let words = self.word(position, 0);
         // SAFETY: Both words are inside the allocation, and are only accessed as volatile.
         unsafe {
             words.write_volatile(first.to_le());
@@ -118,49 +159,52 @@ impl<'a, const N: usize> Descriptors<'a, N> {
     }
 
     #[inline]
-    pub(crate) fn read_second_word(&self, index: u16) -> u64 {
+    pub(crate) fn read_second_word(&self, position: u16) -> u64 {
         // SAFETY: As in `write`.
-        u64::from_le(unsafe { self.word(index, 1).read_volatile() })
+        u64::from_le(unsafe { self.word(position, 1).read_volatile() })
     }
 }
 
-/// `N` ready-mapped buffers of `LEN` bytes, each aligned to that. The device only ever reads them.
+/// A ring of memory that stays mapped, for copies of frames. The device only ever reads it.
 ///
 /// # Invariants
 ///
-/// `chunks` has room for `N` buffers.
-pub(crate) struct CopyBuffers<'a, const LEN: usize, const N: usize> {
-    /// Small allocations still succeed when memory is fragmented.
-    chunks: KVec<Coherent<[u8; CHUNK_LEN]>>,
+/// `pages` has more than `mask` bytes.
+pub(crate) struct CopyBuffers<'a> {
+    /// Single pages are still to be had when memory is fragmented.
+    pages: KVec<Coherent<[u8; PAGE_SIZE]>>,
+    mask: usize,
     _device: PhantomData<Device<'a>>,
 }
 
-const CHUNK_LEN: usize = 32 * 1024;
-
-impl<'a, const LEN: usize, const N: usize> CopyBuffers<'a, LEN, N> {
-    const PER_CHUNK: usize = CHUNK_LEN / LEN;
-
-    pub(crate) fn new(device: Device<'a>) -> Result<Self> {
-        let mut chunks = KVec::new();
-        for _ in 0..N.div_ceil(Self::PER_CHUNK) {
+impl<'a> CopyBuffers<'a> {
+    /// Makes a ring of at least `len` bytes.
+    pub(crate) fn new(device: Device<'a>, len: usize) -> Result<Self> {
+        let len = len.checked_next_power_of_two().ok_or(EINVAL)?;
+        let mut pages = KVec::new();
+        for _ in 0..len.div_ceil(PAGE_SIZE) {
             fault::allocation()?;
-            chunks.push(Coherent::zeroed(device.0, GFP_KERNEL)?, GFP_KERNEL)?;
+            pages.push(Coherent::zeroed(device.0, GFP_KERNEL)?, GFP_KERNEL)?;
         }
         Ok(Self {
-            chunks,
+            pages,
+            mask: len - 1,
             _device: PhantomData,
         })
     }
 
-    /// Returns a buffer and its address for the device. Indices wrap around.
+    /// Returns the `LEN` bytes at `position`, and their address for the device.
+    ///
+    /// Positions wrap around. One that is too near the end of a page gives that page's last bytes.
     #[inline(always)]
-    pub(crate) fn get(&mut self, index: usize) -> (&mut [u8; LEN], u64) {
-        // SAFETY: By the invariants this chunk exists.
-        let chunk = unsafe { self.chunks.get_unchecked(index % N / Self::PER_CHUNK) };
-        let offset = index % N % Self::PER_CHUNK * LEN;
-        // SAFETY: The buffer is inside the chunk. `&mut self` keeps other code away from it, and
-        // the device does not write to it.
-        let buffer = unsafe { &mut *chunk.as_mut_ptr().byte_add(offset).cast() };
-        (buffer, chunk.dma_address().wrapping_add(offset as u64))
+    pub(crate) fn get<const LEN: usize>(&mut self, position: usize) -> (&mut [u8; LEN], u64) {
+        let position = position & self.mask;
+        // SAFETY: By the invariants this page exists.
+        let page = unsafe { self.pages.get_unchecked(position / PAGE_SIZE) };
+        let offset = (position % PAGE_SIZE).min(const { PAGE_SIZE - LEN });
+        // SAFETY: The bytes are inside the page. `&mut self` keeps other code away from them, and
+        // the device does not write to them.
+        let buffer = unsafe { &mut *page.as_mut_ptr().byte_add(offset).cast() };
+        (buffer, page.dma_address().wrapping_add(offset as u64))
     }
 }

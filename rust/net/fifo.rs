@@ -17,30 +17,32 @@ type Slot<T> = UnsafeCell<MaybeUninit<T>>;
 
 /// # Invariants
 ///
-/// Positions run freely, and position `p` stands for slot `p % N`. The slots from the consumer's
+/// Positions run freely, and position `p` stands for slot `p & mask`. There are `mask + 1`
+/// slots, a power of two. The slots from the consumer's
 /// `front` up to `published` are initialised and the consumer's. Those from `published` up to the
 /// producer's `back` are initialised and the producer's. `released` never passes `front`, and
-/// `back` is at most `N` ahead of `released`. Once both ends are gone, `released` is `front` and
+/// `back` is at most that number ahead of `released`. Once both ends are gone, `released` is `front` and
 /// `published` is `back`.
-struct Ring<T, const N: usize> {
-    slots: KVBox<MaybeUninit<[Slot<T>; N]>>,
+struct Ring<T> {
+    /// Only its spare capacity is used. `kmalloc` would round that up to a power of two.
+    slots: VVec<Slot<T>>,
+    mask: usize,
     published: Atomic<usize>,
     released: Atomic<usize>,
 }
 
 // SAFETY: By the invariants only one end has access to a slot, so values are moved, not shared.
-unsafe impl<T: Send, const N: usize> Sync for Ring<T, N> {}
+unsafe impl<T: Send> Sync for Ring<T> {}
 
-impl<T, const N: usize> Ring<T, N> {
+impl<T> Ring<T> {
     #[inline]
     fn slot(&self, position: usize) -> *mut T {
-        const { assert!(N.is_power_of_two()) };
-        let first = UnsafeCell::raw_get(self.slots.as_ptr().cast::<Slot<T>>());
-        first.wrapping_add(position % N).cast()
+        let first = UnsafeCell::raw_get(self.slots.as_ptr());
+        first.wrapping_add(position & self.mask).cast()
     }
 }
 
-impl<T, const N: usize> Drop for Ring<T, N> {
+impl<T> Drop for Ring<T> {
     fn drop(&mut self) {
         let mut position = *self.released.get_mut();
         while position != *self.published.get_mut() {
@@ -51,11 +53,13 @@ impl<T, const N: usize> Drop for Ring<T, N> {
     }
 }
 
-/// Makes a queue for `N` values. Those left in it are dropped, in order, with its last end.
-pub(crate) fn new<T, const N: usize>() -> Result<(Producer<T, N>, Consumer<T, N>)> {
+/// Makes a queue for at least `len` values. Those left in it are dropped, in order, with its last end.
+pub(crate) fn new<T>(len: usize) -> Result<(Producer<T>, Consumer<T>)> {
     fault::allocation()?;
+    let len = len.checked_next_power_of_two().ok_or(EINVAL)?;
     let ring = Ring {
-        slots: KVBox::new_uninit(GFP_KERNEL)?,
+        slots: VVec::with_capacity(len, GFP_KERNEL)?,
+        mask: len - 1,
         published: Atomic::new(0),
         released: Atomic::new(0),
     };
@@ -75,25 +79,25 @@ pub(crate) fn new<T, const N: usize>() -> Result<(Producer<T, N>, Consumer<T, N>
 }
 
 /// The end that adds values.
-pub(crate) struct Producer<T, const N: usize> {
-    ring: Arc<Ring<T, N>>,
+pub(crate) struct Producer<T> {
+    ring: Arc<Ring<T>>,
     back: usize,
     published: usize,
     /// The ring's `released` when it was last looked at.
     released: usize,
 }
 
-impl<T, const N: usize> Producer<T, N> {
+impl<T> Producer<T> {
     /// Adds a value, which the consumer sees after [`Self::publish`]. A full queue gives it back.
     #[inline]
     pub(crate) fn push(&mut self, value: T) -> Result<(), T> {
-        if self.back.wrapping_sub(self.released) == N {
+        if self.back.wrapping_sub(self.released) > self.ring.mask {
             self.released = self.ring.released.load(Acquire);
-            if self.back.wrapping_sub(self.released) == N {
+            if self.back.wrapping_sub(self.released) > self.ring.mask {
                 return Err(value);
             }
         }
-        // SAFETY: `back` is less than `N` ahead of `released`, so the slot is empty, and the
+        // SAFETY: `back` is at most `mask` ahead of `released`, so the slot is empty, and the
         // acquiring load has ordered the consumer's last use of it before this.
         unsafe { self.ring.slot(self.back).write(value) };
         self.back = self.back.wrapping_add(1);
@@ -119,21 +123,21 @@ impl<T, const N: usize> Producer<T, N> {
     }
 }
 
-impl<T, const N: usize> Drop for Producer<T, N> {
+impl<T> Drop for Producer<T> {
     fn drop(&mut self) {
         self.publish();
     }
 }
 
 /// The end that removes values.
-pub(crate) struct Consumer<T, const N: usize> {
-    ring: Arc<Ring<T, N>>,
+pub(crate) struct Consumer<T> {
+    ring: Arc<Ring<T>>,
     front: usize,
     /// The ring's `published` when it was last looked at.
     published: usize,
 }
 
-impl<T, const N: usize> Consumer<T, N> {
+impl<T> Consumer<T> {
     #[inline]
     pub(crate) fn peek(&mut self) -> Option<&mut T> {
         if self.front == self.published {
@@ -153,13 +157,22 @@ impl<T, const N: usize> Consumer<T, N> {
         Some(unsafe { slot.read() })
     }
 
+    /// Moves all values to another queue, and publishes them. Those that do not fit are dropped.
+    pub(crate) fn move_to(&mut self, other: &mut Producer<T>) {
+        while let Some(value) = self.pop() {
+            drop(other.push(value));
+        }
+        self.release();
+        other.publish();
+    }
+
     #[inline]
     pub(crate) fn release(&mut self) {
         self.ring.released.store(self.front, Release);
     }
 }
 
-impl<T, const N: usize> Drop for Consumer<T, N> {
+impl<T> Drop for Consumer<T> {
     fn drop(&mut self) {
         self.release();
     }

@@ -15,7 +15,8 @@
 
 pub(crate) mod address_list;
 pub(crate) mod cell;
-mod context;
+pub(crate) mod context;
+pub(crate) mod deque;
 mod device;
 pub(crate) mod dma;
 pub(crate) mod ethtool;
@@ -32,18 +33,21 @@ pub(crate) mod modinfo;
 pub(crate) mod napi;
 pub(crate) mod ops;
 pub(crate) mod packet;
+pub(crate) mod page_pool;
 pub(crate) mod pci;
 pub(crate) mod phy;
 pub(crate) mod power;
 pub(crate) mod registration;
 mod rtnl;
-pub(crate) mod rx_frame;
-pub(crate) mod rx_queue;
+mod rx_buffer;
+pub(crate) mod rx_skb;
+pub(crate) mod rx_source;
 pub(crate) mod skb;
 pub(crate) mod stats;
 pub(crate) mod timer;
 pub(crate) mod tx_queue;
 pub(crate) mod xdp;
+mod xdp_buff;
 
 pub(crate) use self::{
     device::{Address, Device, Driver},

@@ -9,7 +9,13 @@ use kernel::{
     types::Opaque,
 };
 
-use super::{cell::Shared, rx_frame::RxSkb, tx_queue::PolledQueue, Device, Driver, Rtnl};
+use super::{
+    cell::Shared,
+    context,
+    rx_skb::RxSkb,
+    tx_queue::{LockedQueue, PolledQueue},
+    Device, Driver, Rtnl,
+};
 use crate::sys;
 
 /// The receive and completion side of a driver.
@@ -34,15 +40,19 @@ pub(crate) trait Poll: Driver {
 ///
 /// # Invariants
 ///
-/// - `enabled` says whether `raw` is enabled, and changes only under RTNL.
-/// - While it is, only the holder of `claimed` accesses `state`; otherwise only the holder of RTNL.
+/// - `raw` is enabled for as long as the device is registered, except inside
+///   [`Device::without_polling`]. Switching threaded NAPI off waits for ever for an instance that
+///   is disabled, and a device without any cannot be switched at all.
+/// - While `raw` is enabled, only the holder of `claimed` accesses `state`; otherwise only the
+///   holder of the device's lock.
+/// - `started` says whether there is a `state`, and changes only under RTNL.
 #[repr(C)]
 pub(super) struct Instance<S> {
     raw: Opaque<sys::napi_struct>,
     state: UnsafeCell<Option<S>>,
     /// The core keeps netpoll from overlapping a normal poll, except while netpoll is attaching.
     claimed: AtomicFlag,
-    enabled: Shared<bool>,
+    started: Shared<bool>,
 }
 
 impl<S> Instance<S> {
@@ -51,12 +61,8 @@ impl<S> Instance<S> {
             raw: Opaque::zeroed(),
             state: UnsafeCell::new(None),
             claimed: AtomicFlag::new(false),
-            enabled: Shared::new(false),
+            started: Shared::new(false),
         }
-    }
-
-    pub(super) fn is_enabled(&self) -> bool {
-        self.enabled.get()
     }
 
     #[inline]
@@ -79,12 +85,37 @@ pub(crate) struct Napi {
 }
 
 impl Napi {
+    #[inline]
+    pub(crate) fn has_xdp_program(&self) -> bool {
+        !self.program.is_null()
+    }
+
+    #[inline]
+    pub(super) fn device(&self) -> *mut sys::net_device {
+        // SAFETY: An instance that is polled points to its device.
+        unsafe { (*self.raw).dev }
+    }
+
+    /// Reports that `action` could not be carried out, to the tracepoint `xdp_exception`.
+    #[cold]
+    pub(super) fn trace_exception(&self, action: sys::xdp_action) {
+        if self.has_xdp_program() {
+            // SAFETY: The poll keeps the device and the program.
+            unsafe { sys::rs_trace_xdp_exception(self.device(), self.program, action) };
+        }
+    }
+
+    /// Reports that a frame for `XDP_TX` could not be sent.
+    pub(crate) fn trace_failed_xdp_tx(&self) {
+        self.trace_exception(sys::xdp_action_XDP_TX);
+    }
+
     /// Hands a frame to the stack, through GRO.
     #[inline]
     pub(crate) fn receive(&self, skb: RxSkb<'_>) {
         self.deliver_unmerged();
         // SAFETY: We own the instance, and give away a complete received skb.
-        unsafe { sys::napi_gro_receive(self.raw, skb.into_raw()) };
+        unsafe { sys::rs_napi_receive(self.raw, skb.into_raw()) };
     }
 
     /// Hands over a frame that is not worth merging. It skips GRO unless that would reorder it.
@@ -112,15 +143,19 @@ impl Napi {
 }
 
 impl<T: Poll> Device<T> {
-    /// Adds the instance, disabled. `free_netdev` removes it.
+    /// Adds and enables the instance.
     ///
     /// # Safety
     ///
-    /// This must be called once, before anything else uses the instance.
+    /// This must be called once, before anything else uses the instance. It must be disabled
+    /// before `free_netdev` removes it.
     pub(super) unsafe fn add_napi(&self) {
         let (dev, napi) = (self.as_raw(), self.napi.as_raw());
         // SAFETY: The instance is unused, and lives as long as the device.
-        unsafe { sys::netif_napi_add_config(dev, napi, Some(Self::poll_callback), 0) };
+        unsafe {
+            sys::netif_napi_add_config(dev, napi, Some(Self::poll_callback), 0);
+            sys::napi_enable(napi);
+        }
     }
 
     /// # Safety
@@ -173,28 +208,50 @@ impl<T: Poll> Device<T> {
         }
         done
     }
-
-    /// Asks for a poll, from an interrupt or a softirq.
-    #[inline]
-    pub(crate) fn schedule_poll(&self) {
-        // SAFETY: The instance has been added. A disabled one ignores this.
-        unsafe { sys::napi_schedule(self.napi.as_raw()) };
-    }
-
-    /// Asks for a poll from a task, which must see to it that the softirq runs.
-    pub(crate) fn poll_now(&self, _: &Rtnl) {
-        // SAFETY: The two calls pair up, on a task.
-        unsafe { sys::rs_local_bh_disable() };
-        self.schedule_poll();
-        // SAFETY: As above.
-        unsafe { sys::rs_local_bh_enable() };
-    }
 }
 
 impl<T: Driver> Device<T> {
+    /// Asks for a poll, from an interrupt or a softirq.
+    #[inline]
+    pub(crate) fn schedule_poll(&self) {
+        // A thread that busy-polls would never stop again.
+        if self.napi.started.get() {
+            // SAFETY: The instance has been added. A disabled one ignores this.
+            unsafe { sys::napi_schedule(self.napi.as_raw()) };
+        }
+    }
+
+    /// Asks for a poll from a task, which must see to it that the softirq runs.
+    pub(crate) fn poll_now(&self) {
+        if context::expect_interrupts_on() {
+            // SAFETY: The two calls pair up, with interrupts on.
+            unsafe { sys::rs_local_bh_disable() };
+            self.schedule_poll();
+            // SAFETY: As above.
+            unsafe { sys::rs_local_bh_enable() };
+        }
+    }
+
+    /// Waits for the poll to end, and keeps it from running while `f` has its state.
+    pub(super) fn without_polling<R>(&self, f: impl FnOnce(&mut Option<T::Poll>) -> R) -> R {
+        // SAFETY: By the invariants the instance is enabled while nobody holds the lock, and the
+        // state is ours while it is not.
+        let result = unsafe {
+            sys::netdev_lock(self.as_raw());
+            sys::napi_disable_locked(self.napi.as_raw());
+            let result = f(&mut *self.napi.state.get());
+            sys::napi_enable_locked(self.napi.as_raw());
+            sys::netdev_unlock(self.as_raw());
+            result
+        };
+        // An interrupt may have come, and found nothing to schedule.
+        self.poll_now();
+        result
+    }
+
     /// Whether the packet paths have their state.
     pub(crate) fn is_started(&self, _: &Rtnl) -> bool {
-        self.napi.is_enabled()
+        self.napi.started.get()
     }
 
     /// Gives the packet paths their state, and lets the poll run.
@@ -203,14 +260,25 @@ impl<T: Driver> Device<T> {
             return Err(ENODEV);
         }
         drop(self.stop(rtnl));
-        // SAFETY: The instance is disabled and RTNL is held.
-        unsafe { *self.napi.state.get() = Some(poll) };
         self.start_transmitting(tx);
-        self.napi.enabled.set(true);
-        // SAFETY: The instance has been added and is disabled.
-        unsafe { sys::napi_enable(self.napi.as_raw()) };
+        self.without_polling(|state| *state = Some(poll));
+        self.napi.started.set(true);
         self.link_queues(rtnl, self.napi.as_raw());
         Ok(())
+    }
+
+    /// Runs `f` with the state of both packet paths, if they are started. It must not sleep.
+    ///
+    /// The device goes on meanwhile, and no frame is lost.
+    pub(crate) fn pause<R>(
+        &self,
+        _: &Rtnl,
+        f: impl FnOnce(&mut T::Tx, &LockedQueue<'_>, &mut T::Poll) -> R,
+    ) -> Option<R> {
+        self.without_polling(|poll| {
+            let poll = poll.as_mut()?;
+            self.with_tx(|tx, queue| f(tx, queue, poll))
+        })
     }
 
     /// Waits until the packet paths have stopped, and takes their state back.
@@ -219,12 +287,9 @@ impl<T: Driver> Device<T> {
             return None;
         }
         self.link_queues(rtnl, core::ptr::null_mut());
-        // NAPI goes first, since it can wake the transmit queue.
-        // SAFETY: The instance is enabled.
-        unsafe { sys::napi_disable(self.napi.as_raw()) };
-        self.napi.enabled.set(false);
-        // SAFETY: The instance is disabled, so the last poll is done with the state.
-        let poll = unsafe { (*self.napi.state.get()).take() };
+        self.napi.started.set(false);
+        // The poll goes first, since it can wake the transmit queue.
+        let poll = self.without_polling(Option::take);
         self.stop_transmitting().zip(poll)
     }
 

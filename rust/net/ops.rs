@@ -58,7 +58,7 @@ pub(crate) trait Operations: Driver {
 ///
 /// Each has the same safety requirement: the core calls it for a `Device<T>`, with the arguments
 /// and locks that `Documentation/networking/netdevices.rst` gives. The device does not ask for the
-/// instance lock, so the control callbacks run under RTNL.
+/// instance lock, since phylib refuses such a device. So the control callbacks run under RTNL.
 pub(super) struct Table<T>(PhantomData<T>);
 
 impl<T: Callbacks> Table<T> {

@@ -21,6 +21,9 @@ pub(crate) struct Packet<'a> {
 }
 
 impl<'a> Packet<'a> {
+    /// The most pieces that a frame has.
+    pub(crate) const MAX_PIECES: u16 = 1 + sys::CONFIG_MAX_SKB_FRAGS as u16;
+
     /// # Safety
     ///
     /// The arguments must satisfy the invariants.
@@ -47,6 +50,11 @@ impl<'a> Packet<'a> {
     #[inline]
     pub(crate) fn len(&self) -> u32 {
         self.len
+    }
+
+    #[inline]
+    pub(crate) fn pieces(&self) -> u16 {
+        (self.fragments.len() as u16).wrapping_add(1)
     }
 
     #[inline]

@@ -14,9 +14,10 @@ use kernel::{
 };
 
 use super::{
-    dma, power,
+    dma,
+    power::{self, Power},
     registration::{Callbacks, Registration, Setup},
-    Device,
+    Device, Rtnl,
 };
 use crate::sys;
 
@@ -64,6 +65,14 @@ impl<P: Probe> pci::Driver for Adapter<P> {
         P::registered(registration.register()?);
         Ok(registration)
     }
+
+    /// The registration is dropped only after the PCI core and the IOMMU have let go of the card.
+    fn unbind<'bound>(_: &'bound pci::Device<Core<'_>>, this: Pin<&Self::Data<'bound>>) {
+        this.unregister();
+        if this.device().is_present() {
+            Rtnl::with(|rtnl| Power::hand_over(this.device(), rtnl));
+        }
+    }
 }
 
 // SAFETY: The layout is that of `pci::Adapter`, which does the registering.
@@ -84,6 +93,8 @@ unsafe impl<P: Probe> driver::RegistrationOps for Adapter<P> {
         // data that the handlers expect.
         unsafe {
             power::install::<P>(raw.get());
+            // Finding a PHY loads its module, which an asynchronous probe must not wait for.
+            (*raw.get()).driver.probe_type = sys::probe_type_PROBE_FORCE_SYNCHRONOUS;
             pci::Adapter::<Self>::register(raw, name, module)
         }
     }
@@ -144,7 +155,7 @@ impl<'a> Function<'a> {
     }
 
     /// Allows or forbids DMA. RTNL keeps two calls apart; the PCI core has no lock for that.
-    pub(crate) fn set_bus_master(&self, _: &super::Rtnl, allowed: bool) {
+    pub(crate) fn set_bus_master(&self, _: &Rtnl, allowed: bool) {
         // SAFETY: The device is valid.
         unsafe {
             if allowed {

@@ -15,6 +15,9 @@ pub(crate) trait Power: Driver {
 
     /// Sets up hardware that has lost its state. It must go on trying by itself if that fails.
     fn resume(dev: &Device<Self>, rtnl: &Rtnl);
+
+    /// Leaves stopped hardware as firmware or another driver expects to find it.
+    fn hand_over(dev: &Device<Self>, rtnl: &Rtnl);
 }
 
 /// # Safety
@@ -132,7 +135,8 @@ impl<P: Probe> Hooks<P> {
             // After a reboot or kexec, the next driver expects a device that is awake.
             if (&raw const sys::system_state).read_volatile() != sys::system_states_SYSTEM_POWER_OFF
             {
-                return Self::detach(raw, false);
+                Self::detach(raw, false);
+                return Self::with_device(raw, |dev, rtnl| Power::hand_over(dev, rtnl));
             }
             Self::sleep(raw);
             sys::pci_wake_from_d3(pci, sys::device_may_wakeup(raw));

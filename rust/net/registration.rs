@@ -7,6 +7,7 @@ use kernel::{
     device::{self, Bound},
     error::to_result,
     prelude::*,
+    sync::atomic::{AtomicFlag, Relaxed},
 };
 
 use super::{
@@ -41,7 +42,7 @@ impl<T> Callbacks for T where
 pub(crate) struct Registration<T: Callbacks> {
     dev: NonNull<Device<T>>,
     bus: Option<mdio::Bus>,
-    registered: bool,
+    registered: AtomicFlag,
 }
 
 // SAFETY: `Device<T>` is `Send`, and it and the bus may be removed on any task.
@@ -73,10 +74,10 @@ impl<T: Callbacks> Registration<T> {
         let this = Self {
             dev,
             bus: None,
-            registered: false,
+            registered: AtomicFlag::new(false),
         };
         // SAFETY: The device is ours alone, the tables are static and made for `T`, and dropping
-        // `this` closes the timers.
+        // `this` closes the timers and disables NAPI.
         unsafe {
             (*raw).dev.parent = core::ptr::from_ref(parent).cast_mut().cast();
             (*raw).netdev_ops = ops::Table::<T>::OPS;
@@ -108,25 +109,29 @@ impl<T: Callbacks> Registration<T> {
         fault::allocation()?;
         // SAFETY: The device is complete.
         to_result(unsafe { sys::register_netdev(self.device().as_raw()) })?;
-        self.registered = true;
+        self.registered.store(true, Relaxed);
         Ok(self.device())
+    }
+
+    /// Closes the device, detaches XDP, and waits for every reference.
+    pub(super) fn unregister(&self) {
+        if self.registered.xchg(false, Relaxed) {
+            // SAFETY: The device is registered.
+            unsafe { sys::unregister_netdev(self.device().as_raw()) };
+        }
     }
 }
 
 impl<T: Callbacks> Drop for Registration<T> {
     fn drop(&mut self) {
         let dev = self.device();
-        let raw = dev.as_raw();
-        if self.registered {
-            // This closes the device, detaches XDP, and waits for every reference.
-            // SAFETY: The device is registered.
-            unsafe { sys::unregister_netdev(raw) };
-        }
-
+        let (raw, dev_napi) = (dev.as_raw(), dev.napi.as_raw());
+        self.unregister();
         dev.close_timers();
         drop(self.bus.take());
         // SAFETY: No callback can run and no reference is left.
         unsafe {
+            sys::napi_disable(dev_napi);
             self.dev.drop_in_place();
             sys::free_netdev(raw);
         }

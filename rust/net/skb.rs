@@ -5,6 +5,7 @@
 use core::{mem::ManuallyDrop, ptr::NonNull};
 
 use super::{
+    context,
     napi::Napi,
     packet::{self, Packet},
 };
@@ -22,6 +23,15 @@ pub(super) unsafe fn headers(skb: *mut sys::sk_buff) -> *mut Headers {
     unsafe { (&raw mut (*skb).__bindgen_anon_4).cast() }
 }
 
+/// # Safety
+///
+/// `skb` must be valid.
+#[inline]
+pub(super) unsafe fn shared_info(skb: *mut sys::sk_buff) -> *const sys::skb_shared_info {
+    // SAFETY: The caller promises it, and on a 64-bit machine `end` is an offset from `head`.
+    unsafe { (*skb).head.add((*skb).end as usize).cast() }
+}
+
 /// Why a frame was not sent, as drop monitors show it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u32)]
@@ -33,7 +43,7 @@ pub(crate) enum DropReason {
     BadHeader = sys::skb_drop_reason_SKB_DROP_REASON_DEV_HDR,
 }
 
-/// One reference to a frame to send. Others may hold more, so it offers no way to change it.
+/// One reference to a frame to send. Others may hold more, so it is never changed in place.
 ///
 /// # Invariants
 ///
@@ -66,20 +76,17 @@ impl SkBuff {
     }
 
     #[inline]
-    fn shared_info(&self) -> *const sys::skb_shared_info {
-        let skb = self.0.as_ptr();
-        // SAFETY: The skb is valid, and on a 64-bit machine `end` is an offset from `head`.
-        unsafe { (*skb).head.add((*skb).end as usize).cast() }
-    }
-
-    #[inline]
     pub(crate) fn packet(&self) -> Packet<'_> {
         let skb = self.0.as_ptr();
         // SAFETY: By the invariants the linear part and the fragments are readable and stay.
         unsafe {
             let head_len = (*skb).len.wrapping_sub((*skb).data_len) as usize;
             let head = core::slice::from_raw_parts((*skb).data, head_len);
-            Packet::new(head, packet::fragments(self.shared_info()), (*skb).len)
+            Packet::new(
+                head,
+                packet::fragments(shared_info(self.0.as_ptr())),
+                (*skb).len,
+            )
         }
     }
 
@@ -103,7 +110,7 @@ impl SkBuff {
     #[inline]
     pub(crate) fn segment_size(&self) -> Option<u16> {
         // SAFETY: The skb is valid.
-        Some(unsafe { (*self.shared_info()).gso_size }).filter(|&size| size != 0)
+        Some(unsafe { (*shared_info(self.0.as_ptr())).gso_size }).filter(|&size| size != 0)
     }
 
     /// The VLAN tag that the device is to insert.
@@ -121,6 +128,20 @@ impl SkBuff {
     pub(crate) fn has_own_fcs(&self) -> bool {
         // SAFETY: The skb is valid.
         unsafe { Headers::no_fcs_raw(self.headers()) != 0 }
+    }
+
+    /// Fills in an unfinished checksum, in a copy if others share the frame.
+    ///
+    /// The frame is dropped if that fails.
+    pub(crate) fn finish_checksum(self) -> Option<Self> {
+        if self.segment_size().is_some() || !context::interrupts_are_on() {
+            return None;
+        }
+        // SAFETY: This takes our reference, and gives one to a frame that nobody else has.
+        let skb = NonNull::new(unsafe { sys::skb_share_check(self.into_raw(), sys::GFP_ATOMIC) });
+        let skb = Self(skb?);
+        // SAFETY: The frame is ours alone, and no view of it is left.
+        (unsafe { sys::skb_checksum_help(skb.0.as_ptr()) } == 0).then_some(skb)
     }
 
     /// Frees a frame that has been sent. Any context will do; a poll is faster.

@@ -47,6 +47,12 @@ impl LockedQueue<'_> {
         unsafe { sys::rs_txq_sent_and_stopped(self.0, bytes) }
     }
 
+    /// Lets the stack send again.
+    pub(crate) fn wake(&self) {
+        // SAFETY: The queue is valid.
+        unsafe { sys::netif_tx_wake_queue(self.0) };
+    }
+
     /// Stops the queue, unless `has_room` finds that a completion has just made room.
     ///
     /// The barrier pairs with the one in [`PolledQueue::completed`], so that no wake-up is lost.

@@ -12,17 +12,6 @@ use super::{
 };
 use crate::sys;
 
-/// What a program wants done with a frame.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Verdict {
-    Pass,
-    Drop,
-    /// The program has failed, or cannot be given this frame.
-    Aborted,
-    Transmit,
-    Redirect,
-}
-
 /// What a driver needs to know of a program.
 #[derive(Clone, Copy)]
 pub(crate) struct Program {

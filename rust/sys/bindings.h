@@ -12,6 +12,7 @@
 #include <linux/pci.h>
 #include <linux/phy.h>
 #include <linux/rtnetlink.h>
+#include <linux/sched/mm.h>
 #include <net/busy_poll.h>
 #include <net/netdev_lock.h>
 #include <net/netdev_queues.h>
@@ -20,6 +21,10 @@
 
 /* bindgen cannot evaluate these macros. */
 static const unsigned int RS_NET_IP_ALIGN = NET_IP_ALIGN;
+static const unsigned int RS_NET_SKB_PAD = L1_CACHE_BYTES; /* The macro is no constant. */
+static const unsigned int RS_CACHE_LINE = ALIGN(SMP_CACHE_BYTES, ARCH_DMA_MINALIGN);
+static const gfp_t RS_GFP_DMA32 = GFP_DMA32;
+static const gfp_t RS_GFP_NORETRY = __GFP_NORETRY;
 static const unsigned int RS_SKB_SHARED_INFO_SIZE = SKB_DATA_ALIGN(sizeof(struct skb_shared_info));
 static const unsigned int RS_PP_FLAGS = PP_FLAG_DMA_MAP | PP_FLAG_DMA_SYNC_DEV;
 static const int RS_PCI_D3HOT = PCI_D3hot;
@@ -48,6 +53,21 @@ static inline bool rs_xdp_buff_add_page(struct xdp_buff *xdp, struct page *page,
 	return xdp_buff_add_frag(xdp, page_to_netmem(page), offset, len, xdp->frame_sz);
 }
 
+static inline void *rs_page_address(struct page *page)
+{
+	return page_address(page);
+}
+
+static inline int rs_dma32_node(void)
+{
+	int node;
+
+	for_each_online_node(node)
+		if (populated_zone(&NODE_DATA(node)->node_zones[gfp_zone(GFP_DMA32)]))
+			return node;
+	return NUMA_NO_NODE;
+}
+
 static inline void rs_trace_xdp_exception(struct net_device *dev, struct bpf_prog *prog, u32 action)
 {
 	trace_xdp_exception(dev, prog, action);
@@ -60,18 +80,127 @@ static inline void rs_set_extack(struct netlink_ext_ack *extack, const char *mes
 
 /* Several steps of the packet paths each, in one call. */
 
+/* GRO merges a copy with frames in a pool's pages only if both are marked for recycling. */
+static inline struct sk_buff *rs_skb_copy_of(struct napi_struct *napi, const void *data, u32 skip,
+					     u32 len, u32 room)
+{
+	struct sk_buff *skb = napi_alloc_skb(napi, room);
+
+	if (skb) {
+		__skb_put_data(skb, data, len);
+		__skb_pull(skb, skip);
+		skb_mark_for_recycle(skb);
+	}
+	return skb;
+}
+
+static inline struct sk_buff *rs_skb_around(void *buffer, u32 size, u32 headroom, u32 len)
+{
+	struct sk_buff *skb = napi_build_skb(buffer, size);
+
+	if (skb) {
+		skb_reserve(skb, headroom);
+		__skb_put(skb, len);
+		skb_mark_for_recycle(skb);
+	}
+	return skb;
+}
+
+/* Neighbouring buffers make one fragment, which lets GRO merge more frames. */
+static inline void rs_skb_add_buffer(struct sk_buff *skb, struct page *page, u32 offset, u32 len,
+				     u32 size)
+{
+	int count = skb_shinfo(skb)->nr_frags;
+
+	if (skb_can_coalesce(skb, count, page, offset)) {
+		skb_coalesce_rx_frag(skb, count - 1, len, size);
+		page_pool_unref_page(page, 1);
+	} else {
+		skb_add_rx_frag(skb, count, page, offset, len, size);
+	}
+}
+
+static inline bool rs_skb_add_copy(struct sk_buff *skb, const void *data, u32 len)
+{
+	void *copy = napi_alloc_frag(len);
+	struct page *page;
+
+	if (!copy)
+		return false;
+	page = virt_to_head_page(memcpy(copy, data, len));
+	skb_add_rx_frag(skb, skb_shinfo(skb)->nr_frags, page, copy - page_address(page), len,
+			SKB_DATA_ALIGN(len));
+	return true;
+}
+
+static inline int rs_skb_pop_vlan(struct sk_buff *skb)
+{
+	u16 tag;
+
+	skb_reset_mac_header(skb);
+	if (skb_headlen(skb) < VLAN_ETH_HLEN || eth_hdr(skb)->h_proto != htons(ETH_P_8021Q))
+		return -ENOENT;
+	vlan_remove_tag(skb, &tag);
+	return tag;
+}
+
+static inline void rs_napi_receive(struct napi_struct *napi, struct sk_buff *skb)
+{
+	skb_record_rx_queue(skb, 0);
+	skb->protocol = eth_type_trans(skb, napi->dev);
+	napi_gro_receive(napi, skb);
+}
+
 static inline void rs_skb_list_for_napi(struct sk_buff *skb, struct list_head *list,
 					struct napi_struct *napi)
 {
+	skb_record_rx_queue(skb, 0);
+	skb->protocol = eth_type_trans(skb, napi->dev);
 	skb_mark_napi_id(skb, napi);
-	list_add_tail(&skb->list, list);
+	/* The checks of list_add_tail() would be a tenth of what the driver spends on a frame. */
+	skb->list = (struct list_head){ .next = list, .prev = list->prev };
+	list->prev->next = &skb->list;
+	list->prev = &skb->list;
 }
 
-static inline void *rs_page_pool_claim(struct page_pool *pool, struct page *page, u32 len)
+static inline u32 rs_page_pool_pages(struct page_pool *pool)
 {
+	return pool->pages_state_hold_cnt - atomic_read(&pool->pages_state_release_cnt);
+}
+
+struct rs_page_mapping {
+	dma_addr_t address;
+	bool needs_sync;
+};
+
+/* A page outside the zone is better than none, even if it bounces. */
+static inline struct page *rs_page_pool_take(struct page_pool *pool, gfp_t zone, u32 buffers,
+					     struct rs_page_mapping *mapping)
+{
+	struct page *page = netmem_to_page(page_pool_alloc_netmems(pool, GFP_ATOMIC | zone)) ?:
+			    page_pool_dev_alloc_pages(pool);
+
+	if (page) {
+		page_pool_fragment_page(page, buffers);
+		mapping->address = page_pool_get_dma_addr(page);
+		mapping->needs_sync = dma_need_sync(pool->p.dev, mapping->address);
+	}
+	return page;
+}
+
+static inline void *rs_page_pool_claim(struct page_pool *pool, struct page *page, u32 offset,
+				       u32 len)
+{
+	if (page->pp != pool)
+		return NULL;
 	dma_rmb();
-	page_pool_dma_sync_for_cpu(pool, page, 0, len);
-	return page_address(page);
+	page_pool_dma_sync_for_cpu(pool, page, offset, len);
+	return page_address(page) + offset;
+}
+
+static inline void rs_page_pool_put(struct page *page, bool in_its_poll)
+{
+	page_pool_put_full_page(page->pp, page, in_its_poll);
 }
 
 static inline bool rs_txq_sent_and_stopped(struct netdev_queue *queue, unsigned int bytes)

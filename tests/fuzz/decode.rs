@@ -6,6 +6,7 @@ use super::input::Input;
 use crate::{
     logic::{
         offload::{Partial, Request},
+        queue_config::RxBuffers,
         rx_chain::Rules,
     },
     model::{
@@ -42,7 +43,7 @@ pub fn offload(bytes: &[u8]) {
 pub fn rx_chain(bytes: &[u8]) {
     let input = &mut Input(bytes);
     let rules = Rules {
-        mtu: input.u16(),
+        buffers: RxBuffers::new(input.u16() % 3000, false),
         keep_fcs: input.flag(),
         accept_all: input.flag(),
     };

@@ -115,3 +115,13 @@ fn every_listed_address_is_received_and_no_stale_one() {
         }
     });
 }
+
+#[test]
+fn every_id_but_zero_is_a_vlan() {
+    for id in 0..4096 {
+        let mut table = Table::EMPTY;
+        table.set(0, true);
+        table.set(id, true);
+        assert_eq!(table.has_vlans(), id != 0);
+    }
+}

@@ -8,18 +8,16 @@ use crate::{
 };
 use proptest::{collection::vec, prelude::*};
 
-const fn fixed(fixed_usecs: u16) -> Setting {
-    Setting {
-        adaptive: false,
-        fixed_usecs,
-    }
+fn fixed(usecs: u16) -> Setting {
+    let mut setting = adaptive(usecs);
+    setting.adaptive = false;
+    setting
 }
 
-const fn adaptive(fixed_usecs: u16) -> Setting {
-    Setting {
-        adaptive: true,
-        fixed_usecs,
-    }
+fn adaptive(fixed_usecs: u16) -> Setting {
+    let mut setting = Setting::DEFAULT;
+    setting.fixed_usecs = fixed_usecs;
+    setting
 }
 
 /// Like `ethtool -C`, sends back what it was shown for whatever the user left out.
@@ -36,7 +34,7 @@ fn requests_mean_what_the_user_typed() {
         assert_eq!(ethtool(old, None, None), Some(old));
         assert_eq!(ethtool(old, Some(false), None), Some(fixed(50)));
         assert_eq!(ethtool(old, Some(true), None), Some(adaptive(50)));
-        for usecs in [14, 50, 1000, 10_000] {
+        for usecs in [0, 10, 50, 1000, 10_000] {
             assert_eq!(
                 ethtool(old, Some(false), Some(usecs.into())),
                 Some(fixed(usecs))
@@ -44,10 +42,10 @@ fn requests_mean_what_the_user_typed() {
             assert_eq!(ethtool(old, None, Some(usecs.into())), Some(fixed(usecs)));
         }
         for mode in [1, 3, 4] {
-            assert_eq!(ethtool(old, None, Some(mode)), Some(adaptive(50)));
+            let new = ethtool(old, None, Some(mode)).unwrap();
+            assert_eq!((new.adaptive, new.fixed_usecs), (true, 50));
         }
-        assert_eq!(ethtool(old, None, Some(0)), Some(fixed(14)));
-        for usecs in [2, 5, 13, 10_001, 0x1_0000 + 100, u32::MAX] {
+        for usecs in [2, 5, 9, 10_001, 0x1_0000 + 100, u32::MAX] {
             assert_eq!(ethtool(old, Some(false), Some(usecs)), None, "{usecs}");
         }
     }
@@ -58,16 +56,15 @@ fn requests_mean_what_the_user_typed() {
 }
 
 #[test]
-fn no_requests_lead_under_14_microseconds() {
-    let request = (
-        any::<bool>(),
-        prop_oneof![0..20u32, 0..11_000u32, any::<u32>()],
-    );
+fn whatever_is_accepted_reads_back_as_it_was_given() {
+    let request = prop_oneof![0..20u32, 0..11_000u32, any::<u32>()];
     for_all(vec(request, 0..10), |requests| {
         let mut setting = Setting::DEFAULT;
-        for (adaptive, usecs) in requests {
-            setting = setting.request(adaptive, usecs).unwrap_or(setting);
-            assert!((14..=10_000).contains(&setting.fixed_usecs));
+        for usecs in requests {
+            if let Some(new) = ethtool(setting, None, Some(usecs)) {
+                assert_eq!(new.shown_usecs(), usecs);
+                setting = new;
+            }
         }
     });
 }

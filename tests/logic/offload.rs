@@ -123,8 +123,8 @@ fn segmentation_has_limits() {
         (256 * 64 + 1, 64, None),
         (65_535, 1448, Some(46)),
         (65_536 + 100, 1448, None),
-        (40_000, 16_132 - 54, Some(3)),
-        (40_000, 16_132 - 53, None),
+        (40_000, 16_392 - 54, Some(3)),
+        (40_000, 16_392 - 53, None),
     ] {
         let offload = offload(Packet::TCP4.carrying(payload_len), Work::Segments { mss });
         let actual = offload.map(|offload| offload.segmentation.unwrap().segments);

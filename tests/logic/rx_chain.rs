@@ -3,7 +3,10 @@
 //! Finding frames in the receive ring, whatever the device writes there.
 
 use crate::{
-    logic::rx_chain::{Chain, Fault, Rules, SINGLE_BUFFER_MTU},
+    logic::{
+        queue_config::RxBuffers,
+        rx_chain::{Chain, Fault, Rules},
+    },
     model::rx_descriptor::{WriteBack, DD, EOP, FRAME_ERRORS, IPE, TCPE, VP},
     oracle,
     support::property::for_all,
@@ -11,17 +14,17 @@ use crate::{
 use proptest::{collection::vec, prelude::*};
 
 const STANDARD: Rules = Rules {
-    mtu: 1500,
+    buffers: RxBuffers::Standard,
     keep_fcs: false,
     accept_all: false,
 };
 const JUMBO: Rules = Rules {
-    mtu: 16_110,
+    buffers: RxBuffers::Full,
     ..STANDARD
 };
 const ACCEPT_ALL: Rules = Rules {
     accept_all: true,
-    ..STANDARD
+    ..JUMBO
 };
 
 fn scan(rules: Rules, ring: &[WriteBack]) -> Vec<Chain> {
@@ -111,28 +114,26 @@ fn the_ethernet_header_must_be_in_the_first_buffer() {
 }
 
 #[test]
-fn the_mtu_allows_one_tag_whether_stripped_or_not() {
-    for (len, status, fits) in [
-        (1518, 0, true),
-        (1519, 0, false),
-        (1514, VP, true),
-        (1515, VP, false),
-    ] {
-        let ring = [WriteBack::last(len + 4).with(status, 0)];
-        let expected = if fits { Ok(len) } else { Err(Fault::TooLong) };
-        assert_eq!(lens(STANDARD, &ring), [expected]);
-        assert_eq!(lens(ACCEPT_ALL, &ring), [Ok(len)]);
+fn a_frame_that_overran_a_standard_buffer_is_dropped() {
+    for status in [0, VP] {
+        let ring = [1522, 1523, 2048].map(|len| WriteBack::last(len).with(status, 0));
+        let too_long = Err(Fault::TooLong);
+        assert_eq!(lens(STANDARD, &ring), [Ok(1518), too_long, too_long]);
+        assert_eq!(lens(JUMBO, &ring), [Ok(1518), Ok(1519), Ok(2044)]);
     }
+    assert_eq!(lens(STANDARD, &received(3000)), [Err(Fault::TooLong)]);
 }
 
 #[test]
-fn the_single_buffer_mtu_admits_just_what_fits_one_buffer() {
-    let rules = Rules {
-        mtu: SINGLE_BUFFER_MTU,
-        ..STANDARD
-    };
-    let ring = [received(2048), received(2049)].concat();
-    assert_eq!(lens(rules, &ring), [Ok(2048), Err(Fault::TooLong)]);
+fn buffers_are_full_whenever_the_card_takes_long_frames() {
+    for (mtu, accept_all, len) in [
+        (68, false, 1522),
+        (1500, false, 1522),
+        (1501, false, 2048),
+        (68, true, 2048),
+    ] {
+        assert_eq!(RxBuffers::new(mtu, accept_all).len(), len);
+    }
 }
 
 #[test]
@@ -181,7 +182,7 @@ fn hostile_write_backs() -> impl Strategy<Value = WriteBack> {
 #[test]
 fn a_hostile_device_never_gets_bytes_delivered_that_the_buffers_lack() {
     let rules = any::<(u16, bool, bool)>().prop_map(|(mtu, keep_fcs, accept_all)| Rules {
-        mtu,
+        buffers: RxBuffers::new(mtu % 3000, false),
         keep_fcs,
         accept_all,
     });

@@ -6,7 +6,7 @@ use crate::{
     logic::{
         descriptor::{TxCommand, TxDescriptor},
         offload::Offload,
-        ring::{MAX_FRAME_DESCRIPTORS, MAX_XDP_FRAME_DESCRIPTORS},
+        ring::MIN_LEN,
     },
     model::{
         checksum::{add, get16, put16, sum},
@@ -92,7 +92,6 @@ fn a_frame_is_at_most_one_context_then_alike_data_with_one_end() {
         let contexts = usize::from(data[0].options.dext);
         assert_eq!(tx_descriptor::data(&descriptors[contexts..]), data);
         assert_eq!(descriptors.len(), contexts + data.len());
-        assert!(descriptors.len() <= MAX_FRAME_DESCRIPTORS.into());
         assert!(data[0].options.ifcs);
         for (n, descriptor) in data.iter().enumerate() {
             assert_ne!(descriptor.len, 0);
@@ -245,12 +244,12 @@ fn the_worst_segmented_frames_fit_the_reserve() {
     for mss in [64u16, 65, 127, 255, 256, 1448] {
         let packet = Packet::TCP4.carrying((256 * usize::from(mss)).min(65_535));
         let most = most_descriptors(packet, Work::Segments { mss }, (4 * mss).min(4096).into());
-        assert!(most <= MAX_FRAME_DESCRIPTORS.into(), "{most} at MSS {mss}");
+        assert!(most < MIN_LEN.into(), "{most} at MSS {mss}");
     }
 }
 
 #[test]
 fn the_worst_xdp_frames_fit_the_reserve() {
     let most = most_descriptors(Packet::TCP4.carrying(16_128 - 54), Work::NONE, 4096);
-    assert!(most <= MAX_XDP_FRAME_DESCRIPTORS.into(), "{most}");
+    assert!(most <= 112, "{most}");
 }

@@ -4,10 +4,7 @@
 
 use super::errata::assert_general_rules;
 use crate::{
-    logic::{
-        offload::{Partial, Request},
-        ring::MAX_FRAME_DESCRIPTORS,
-    },
+    logic::offload::{Partial, Request},
     model::{
         checksum::{get16, get32, put16, sum},
         ip_header::{IpHeader, TCP},
@@ -17,7 +14,7 @@ use crate::{
     support::{sender::Job, slot::Slot},
 };
 
-const LONGEST_FRAME: usize = 16_132;
+const LONGEST_FRAME: usize = 16_392;
 
 /// Sends the jobs in a row, but for those marked as taken back after planning.
 ///
@@ -33,7 +30,6 @@ pub fn check(slot: Slot, run: &[(Job, bool)]) {
             planner.abandon();
             continue;
         }
-        assert!(planned.descriptors.len() <= MAX_FRAME_DESCRIPTORS.into());
         assert_general_rules(slot, &tx_descriptor::data(&planned.descriptors));
         let wire = card.send(&planned.descriptors, &planned.memory);
         match request.mss {

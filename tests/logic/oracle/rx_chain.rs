@@ -3,8 +3,11 @@
 //! The scanner, which sees the ring bit by bit, agrees with a reading of the whole of it.
 
 use crate::{
-    logic::rx_chain::{Chain, Fault, Rules, Scanner},
-    model::rx_descriptor::{WriteBack, DD, EOP, FRAME_ERRORS, VP},
+    logic::{
+        queue_config::RxBuffers,
+        rx_chain::{Chain, Fault, Rules, Scanner},
+    },
+    model::rx_descriptor::{WriteBack, DD, EOP, FRAME_ERRORS},
 };
 
 const LONGEST_CHAIN: usize = 9;
@@ -16,9 +19,15 @@ pub fn scan(rules: Rules, ring: &[WriteBack], step: usize) -> Vec<Chain> {
     let (mut front, mut end) = (0, 0);
     loop {
         let posted = &ring[front..end];
-        match scanner.next(&rules, posted.len() as u16, |n| {
+        let plain = posted
+            .first()
+            .and_then(|front| scanner.plain_len(&rules, front.encode()));
+        let next = scanner.next(&rules, posted.len() as u16, |n| {
             posted[usize::from(n)].encode()
-        }) {
+        });
+        let sound = next.filter(|chain| chain.buffers == 1 && !chain.status.is_damaged());
+        assert_eq!(plain, sound.and_then(|chain| chain.len.ok()));
+        match next {
             Some(chain) => {
                 assert_ne!(chain.buffers, 0, "the ring would never advance");
                 front += usize::from(chain.buffers);
@@ -60,14 +69,13 @@ fn delivered(rules: Rules, buffers: &[WriteBack]) -> Result<u16, Fault> {
         return Err(Fault::Malformed);
     }
     let with_fcs: u16 = buffers.iter().map(|buffer| buffer.len).sum();
-    let on_the_wire = u32::from(with_fcs) + if last.status & VP != 0 { 4 } else { 0 };
     if buffers[0].len < 14 || with_fcs < 14 + 4 {
         return Err(Fault::TooShort);
     }
     if !rules.accept_all && FRAME_ERRORS.iter().any(|bit| last.errors & bit != 0) {
         return Err(Fault::Damaged);
     }
-    if !rules.accept_all && on_the_wire > 14 + 4 + u32::from(rules.mtu) + 4 {
+    if rules.buffers == RxBuffers::Standard && with_fcs > 1522 {
         return Err(Fault::TooLong);
     }
     Ok(with_fcs - if rules.keep_fcs { 0 } else { 4 })

@@ -7,7 +7,8 @@ use crate::{
     logic::{
         descriptor::TxDescriptor,
         offload::{Offload, Partial, Request},
-        tx_plan::{Planner, COPY_BUFFER_LEN},
+        ring::MAX_COPY_LEN,
+        tx_plan::Planner,
     },
     model::transmitter::Memory,
 };
@@ -103,7 +104,7 @@ impl Job {
         offload.prepare_header(&mut copy);
         copy.resize(copied + padding as usize, 0);
         assert!(
-            copy.len() <= COPY_BUFFER_LEN.into(),
+            copy.len() <= MAX_COPY_LEN.into(),
             "the copy buffer overflows"
         );
 
@@ -125,6 +126,12 @@ impl Job {
             start += fragment.len;
         }
         assert!(plan.is_complete());
+        let pieces = self.fragments.len() as u16;
+        let mut reserved = planner.max_descriptors(pieces);
+        if self.request.mss.is_none() {
+            reserved = reserved.min(planner.max_plain_descriptors(pieces, len));
+        }
+        assert!(descriptors.len() <= reserved.into(), "the ring overflows");
         Some(Planned {
             descriptors,
             memory,

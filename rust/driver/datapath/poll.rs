@@ -4,8 +4,9 @@
 
 use kernel::time::{Delta, Instant, Monotonic};
 
-use super::{completion::Completions, control::event, rx::Rx, Adapter, Nic};
+use super::{rx::Rx, tx::Completions};
 use crate::{
+    driver::{control::event, Adapter, Nic},
     logic::governor::{Governor, Sample},
     net::{
         cell::Shared,
@@ -32,8 +33,8 @@ pub(super) struct Requests {
 /// What the poll owns while the card is up.
 pub(crate) struct Poller<'a> {
     _line: Line<'a, Adapter<'a>>,
-    rx: Rx<'a>,
-    completions: Completions<'a>,
+    pub(super) rx: Rx<'a>,
+    pub(super) completions: Completions<'a>,
     governor: Governor,
     /// Where the governor's clock starts.
     opened: Instant<Monotonic>,
@@ -58,6 +59,14 @@ impl<'a> Poller<'a> {
             sample: Sample::default(),
         }
     }
+
+    /// Forgets all traffic, once the card has been reset.
+    pub(super) fn clear(&mut self) {
+        self.rx.clear();
+        self.governor = Governor::new();
+        self.usecs = Governor::LATENCY_USECS;
+        self.sample = Sample::default();
+    }
 }
 
 impl Poll for Adapter<'_> {
@@ -69,20 +78,20 @@ impl Poll for Adapter<'_> {
         budget: u32,
     ) -> u32 {
         let sent = state.completions.reclaim(dev, queue, Some(napi));
-        let received = state.rx.receive(dev, napi, budget);
+        let received = state.rx.poll(dev, napi, budget);
 
         let sample = &mut state.sample;
         sample.tx_frames = sample.tx_frames.saturating_add(sent);
         sample.rx_frames = sample.rx_frames.saturating_add(received.frames);
         sample.rx_bytes = sample.rx_bytes.saturating_add(received.bytes);
         if received.frames < budget {
-            let (sample, rx_buffers) = (core::mem::take(sample), dev.settings.rx_limit.get());
+            let (sample, rx_buffers) = (core::mem::take(sample), state.rx.target());
             let clock = || state.opened.elapsed().as_nanos() as u64;
             let usecs = state.governor.update(sample, rx_buffers, clock);
             if core::mem::replace(&mut state.usecs, usecs) != usecs {
                 dev.adapt_interval(usecs);
             }
-            if received.starved || dev.progress.is_pending() {
+            if received.starved || dev.datapath.progress.is_pending() {
                 dev.poll_soon();
             }
         }
@@ -103,7 +112,7 @@ impl Expire for Adapter<'_> {
         match timer {
             Timer::Holdoff => dev.unmask_when_due(),
             Timer::Poll => {
-                dev.poll_requests.timer_armed.set(false);
+                dev.datapath.poll_requests.timer_armed.set(false);
                 dev.schedule_poll();
             }
             Timer::Watchdog => dev.schedule_work(event::WATCHDOG),
@@ -114,14 +123,14 @@ impl Expire for Adapter<'_> {
 impl Nic<'_> {
     #[inline]
     pub(super) fn poll_soon(&self) {
-        if !self.poll_requests.timer_armed.get() {
-            self.poll_requests.timer_armed.set(true);
+        if !self.datapath.poll_requests.timer_armed.get() {
+            self.datapath.poll_requests.timer_armed.set(true);
             self.start_timer(Timer::Poll, POLL_SOON);
         }
     }
 
     pub(super) fn cancel_poll_soon(&self, rtnl: &Rtnl) {
         self.cancel_timer(rtnl, Timer::Poll);
-        self.poll_requests.timer_armed.set(false);
+        self.datapath.poll_requests.timer_armed.set(false);
     }
 }

@@ -6,18 +6,20 @@
 
 use kernel::time::{Delta, Instant, Monotonic};
 
-use super::{Adapter, Nic};
 use crate::{
+    driver::{Adapter, Nic},
     hw::{interrupts::Causes, Hardware},
     logic::{governor::Governor, moderation::Setting},
     net::{irq::Interrupt, timer::Timer, Device},
 };
 
 /// The owner of the interrupt mask and the throttle.
-pub(super) struct Gate {
+pub(in crate::driver) struct Gate {
     open: bool,
     /// An interrupt has come, and its poll has not ended.
     masked: bool,
+    /// Causes that were read while masked, and are raised again on unmasking.
+    deferred: Causes,
     /// Something waits for the transmitter. Otherwise its reports are not worth an interrupt.
     awaits_transmit: bool,
     setting: Setting,
@@ -27,10 +29,11 @@ pub(super) struct Gate {
 }
 
 impl Gate {
-    pub(super) fn new() -> Self {
+    pub(in crate::driver) fn new() -> Self {
         Self {
             open: false,
             masked: false,
+            deferred: Causes::NONE,
             awaits_transmit: false,
             setting: Setting::DEFAULT,
             adaptive_usecs: Governor::LATENCY_USECS,
@@ -53,6 +56,9 @@ impl Gate {
         }
         self.masked = false;
         hw.unmask_interrupts(causes);
+        if self.deferred != Causes::NONE {
+            hw.raise_interrupt(core::mem::replace(&mut self.deferred, Causes::NONE));
+        }
     }
 
     fn retune(&mut self, hw: &Hardware<'_>, change: impl FnOnce(&mut Self)) {
@@ -67,18 +73,27 @@ impl Gate {
 impl Interrupt for Adapter<'_> {
     fn interrupt(dev: &Device<Self>) -> bool {
         let mut gate = dev.gate.lock();
-        // On a shared line, a masked card's causes must stay where they are until it is unmasked.
-        if !gate.open || gate.masked {
+        if !gate.open {
             return false;
         }
-        let causes = dev.hw.take_causes();
+        let mut causes = dev.hw.take_causes();
+        let was_masked = gate.masked;
+        if was_masked {
+            // The line may be shared, and another device's interrupt must not start a poll.
+            gate.deferred = gate.deferred | causes & Causes::FOR_POLL;
+            causes = causes & Causes::LINK_CHANGED;
+        }
         if causes == Causes::NONE {
             return false;
         }
-        dev.hw.mask_interrupts();
-        gate.masked = true;
-        if !dev.hw.chip.has_throttle {
-            gate.last_interrupt = Some(Instant::now());
+        if !was_masked {
+            // The link's cause stays on, since busy polling can keep the others masked for ever.
+            dev.hw
+                .mask_interrupts(Causes::ALL.without(Causes::LINK_CHANGED));
+            gate.masked = true;
+            if !dev.hw.chip.has_throttle {
+                gate.last_interrupt = Some(Instant::now());
+            }
         }
         dev.counters.interrupts.count(causes);
         drop(gate);
@@ -94,7 +109,7 @@ impl Interrupt for Adapter<'_> {
 
 impl Nic<'_> {
     /// Lets a freshly reset card interrupt.
-    pub(super) fn open_gate(&self) {
+    pub(in crate::driver) fn open_gate(&self) {
         let mut gate = self.gate.lock();
         gate.open = true;
         gate.adaptive_usecs = Governor::LATENCY_USECS;
@@ -103,10 +118,10 @@ impl Nic<'_> {
     }
 
     /// After this nothing unmasks, not even a poll that is just ending.
-    pub(super) fn close_gate(&self) {
+    pub(in crate::driver) fn close_gate(&self) {
         let mut gate = self.gate.lock();
         if gate.open {
-            self.hw.mask_interrupts();
+            self.hw.mask_interrupts(Causes::ALL);
             // The read makes sure that the line is low before the handler disowns it.
             self.hw.take_causes();
         }
@@ -117,7 +132,7 @@ impl Nic<'_> {
     }
 
     /// Unmasks after a poll, or on a chip without a throttle as soon as the interval is over.
-    pub(super) fn unmask_when_due(&self) {
+    pub(in crate::driver) fn unmask_when_due(&self) {
         let mut gate = self.gate.lock();
         if !gate.masked {
             return;
@@ -138,7 +153,7 @@ impl Nic<'_> {
 
     /// Switching this off costs no register write: it takes effect with the next interrupt.
     #[cold]
-    pub(super) fn await_transmit(&self, wanted: bool) {
+    pub(in crate::driver) fn await_transmit(&self, wanted: bool) {
         let mut gate = self.gate.lock();
         gate.awaits_transmit = wanted;
         if wanted && gate.open && !gate.masked {
@@ -146,17 +161,17 @@ impl Nic<'_> {
         }
     }
 
-    pub(super) fn adapt_interval(&self, usecs: u16) {
+    pub(in crate::driver) fn adapt_interval(&self, usecs: u16) {
         self.gate
             .lock()
             .retune(&self.hw, |gate| gate.adaptive_usecs = usecs);
     }
 
-    pub(super) fn moderation(&self) -> Setting {
+    pub(in crate::driver) fn moderation(&self) -> Setting {
         self.gate.lock().setting
     }
 
-    pub(super) fn set_moderation(&self, setting: Setting) {
+    pub(in crate::driver) fn set_moderation(&self, setting: Setting) {
         self.gate
             .lock()
             .retune(&self.hw, |gate| gate.setting = setting);

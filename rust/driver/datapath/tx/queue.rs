@@ -5,41 +5,40 @@
 use kernel::{prelude::*, sync::Arc};
 
 use super::{
-    completion::{Batch, Completions, Held, Owner},
-    Nic,
+    completion::Completions,
+    storage::{Batch, Filling, Held, Owner, Storage},
 };
 use crate::{
-    hw::rings::TxRing,
+    driver::{control::event, Nic},
+    hw::{rings::TxRing, Hardware},
     logic::{
         descriptor::TxDescriptor,
         frame::MIN_LEN,
         offload::Offload,
-        ring::{self, Totals, Usage},
-        tx_plan::{Planner, COPY_BUFFER_LEN},
+        ring::{self, Totals, TxCapacity, TxShares, Usage, MAX_COPY_LEN},
+        tx_plan::Planner,
     },
     net::{
         cell::{Counter, Shared},
-        dma::{CopyBuffers, Mapping},
-        fault, fifo,
+        context,
+        dma::Mapping,
+        fault,
         packet::Packet,
         skb::DropReason,
         tx_queue::LockedQueue,
     },
 };
 
-/// Each batch and each mapping has a descriptor, so queues of this length never fill.
-pub(super) const QUEUE_LEN: usize = ring::LEN as usize;
-
 /// After this many doorbells in a row that nothing waited for, the transmit interrupt goes off.
 const QUIET_DOORBELLS: u8 = 4;
 
 /// How far each end of the ring has come. Each total has one writer.
 #[derive(Default)]
-pub(super) struct Progress {
+pub(in crate::driver) struct Progress {
     queued: Shared<u64>,
     done: Shared<u64>,
     /// How often `done` has moved. The totals wrap around too soon to tell whether it has.
-    pub(super) advances: Counter,
+    pub(in crate::driver) advances: Counter,
 }
 
 impl Progress {
@@ -60,17 +59,22 @@ impl Progress {
     }
 
     #[inline]
-    pub(super) fn is_pending(&self) -> bool {
+    pub(in crate::driver) fn is_pending(&self) -> bool {
         self.queued.get() != self.done.get()
     }
 }
 
 pub(crate) struct Transmitter<'a> {
     ring: Arc<TxRing<'a>>,
-    buffers: CopyBuffers<'a, { COPY_BUFFER_LEN as usize }, { ring::COPY_BUFFERS as usize }>,
+    storage: Filling<'a>,
+    shares: TxShares,
+    /// The user's limit. The shares reach it only once the storage has grown.
+    limit: u16,
+    /// The storage is too small for the limit, and no larger one has been asked for.
+    may_grow: bool,
+    /// The stack's last frame left plenty of room, and nothing has been queued since.
+    roomy: bool,
     planner: Planner,
-    held: fifo::Producer<Held<'a>, QUEUE_LEN>,
-    batches: fifo::Producer<Batch, QUEUE_LEN>,
     /// What has been written to the ring. The frames and bytes are those since the last doorbell.
     batch: Batch,
     last_descriptor: TxDescriptor,
@@ -80,25 +84,32 @@ pub(crate) struct Transmitter<'a> {
     interrupt_credit: u8,
 }
 
-/// Makes both ends of an empty ring.
-pub(super) fn new<'a>(dev: &Nic<'a>) -> Result<(Transmitter<'a>, Completions<'a>)> {
+/// The most descriptors that one frame takes on this card.
+pub(in crate::driver) fn largest_frame(hw: &Hardware<'_>) -> u16 {
+    Planner::new(hw.chip, hw.bus).max_descriptors(Packet::MAX_PIECES)
+}
+
+/// Makes both ends of an empty ring, which take nothing until they are given a limit.
+pub(in crate::driver) fn new<'a>(dev: &Nic<'a>) -> Result<(Transmitter<'a>, Completions<'a>)> {
     let ring = Arc::new(TxRing::new(dev.dma)?, GFP_KERNEL)?;
-    let (held, held_end) = fifo::new()?;
-    let (batches, batches_end) = fifo::new()?;
+    let Storage { filling, emptying } = Storage::new(dev.dma, TxCapacity::IDLE)?;
     let transmitter = Transmitter {
         ring: ring.clone(),
-        buffers: CopyBuffers::new(dev.dma)?,
+        storage: filling,
+        shares: TxShares::default(),
+        limit: 0,
+        may_grow: false,
+        roomy: false,
         planner: Planner::new(dev.hw.chip, dev.hw.bus),
-        held,
-        batches,
         batch: Batch::default(),
         last_descriptor: TxDescriptor::default(),
         announced: Totals::default(),
         interrupt_credit: 0,
     };
-    dev.progress.queued.set(0);
-    dev.progress.done.set(0);
-    Ok((transmitter, Completions::new(ring, held_end, batches_end)))
+    Ok((
+        transmitter,
+        Completions::new(ring, emptying, TxShares::default())?,
+    ))
 }
 
 /// Who a frame is sent for.
@@ -119,13 +130,63 @@ pub(super) enum Queued<'a> {
 }
 
 impl<'a> Transmitter<'a> {
-    pub(super) fn ring(&self) -> &TxRing<'a> {
+    pub(in crate::driver) fn ring(&self) -> &TxRing<'a> {
         &self.ring
+    }
+
+    /// Frees all frames, sent or not, once the card has been reset.
+    pub(in crate::driver) fn clear(&mut self, end: &mut Completions<'a>, progress: &Progress) {
+        self.storage.held.publish();
+        end.clear();
+        self.planner.abandon();
+        (self.batch, self.announced, self.interrupt_credit) = Default::default();
+        progress.queued.set(0);
+        progress.done.set(0);
+    }
+
+    pub(in crate::driver) fn set_limit(&mut self, end: &mut Completions<'a>, limit: u16) {
+        let largest = self.planner.max_descriptors(Packet::MAX_PIECES);
+        let (len, capacity) = (self.ring.len(), self.storage.capacity);
+        self.limit = limit;
+        self.roomy = false;
+        self.may_grow = capacity < TxCapacity::for_limit(limit, len, largest);
+        self.shares = TxShares::new(limit, len, largest, capacity);
+        end.shares = self.shares;
+    }
+
+    /// Trades storage with an empty `other`, and says whether it did. Only a larger one can take
+    /// over frames that are in the ring.
+    pub(in crate::driver) fn exchange(
+        &mut self,
+        dev: &Nic<'_>,
+        queue: &LockedQueue<'_>,
+        end: &mut Completions<'a>,
+        other: &mut Storage<'a>,
+    ) -> bool {
+        self.ring_doorbell(dev, queue);
+        if other.filling.capacity < self.storage.capacity && dev.datapath.progress.is_pending() {
+            return false;
+        }
+        end.storage.held.move_to(&mut other.filling.held);
+        end.storage.batches.move_to(&mut other.filling.batches);
+        core::mem::swap(&mut self.storage, &mut other.filling);
+        core::mem::swap(&mut end.storage, &mut other.emptying);
+        self.set_limit(end, self.limit);
+        self.stop_or_wake(dev, queue);
+        true
+    }
+
+    #[cold]
+    fn ask_to_grow(&mut self, dev: &Nic<'_>) {
+        if self.may_grow && context::interrupts_are_on() {
+            self.may_grow = false;
+            dev.schedule_work(event::TRANSMITTER_OUTGROWN);
+        }
     }
 
     #[inline]
     fn usage(&self, dev: &Nic<'_>) -> Usage {
-        self.batch.totals.since(dev.progress.done())
+        self.batch.totals.since(dev.datapath.progress.done())
     }
 
     /// Writes a frame's descriptors. If that fails, the ring is as it was.
@@ -136,18 +197,28 @@ impl<'a> Transmitter<'a> {
         sender: Sender,
         packet: Packet<'_>,
         offload: &Offload,
-        copybreak: u16,
+        mut copybreak: u16,
     ) -> Result<Queued<'a>, DropReason> {
-        let usage = self.usage(dev);
-        let fits = match sender {
-            Sender::Stack => usage.room() >= ring::MAX_FRAME_DESCRIPTORS,
-            Sender::Driver => usage.admits_xdp() && usage.room() >= ring::MAX_XDP_FRAME_DESCRIPTORS,
-        };
-        if !fits {
-            return Err(DropReason::RingFull);
+        let (len, head_len) = (packet.len(), packet.head().len() as u32);
+        if sender == Sender::Driver || !self.roomy {
+            self.roomy = false;
+            let usage = self.usage(dev);
+            let fits = match sender {
+                Sender::Stack => self.shares.admits_stack(usage),
+                Sender::Driver => {
+                    let descriptors = self.planner.max_plain_descriptors(packet.pieces(), len);
+                    self.shares.admits_xdp(usage, descriptors)
+                }
+            };
+            if !fits || !self.shares.may_copy(usage) {
+                self.ask_to_grow(dev);
+                copybreak = 0;
+            }
+            if !fits {
+                return Err(DropReason::RingFull);
+            }
         }
 
-        let (len, head_len) = (packet.len(), packet.head().len() as u32);
         let copy_len = self.planner.copy_len(offload, len, head_len, copybreak);
         // The two calls let the compiler make a version for frames without any mapping.
         if copy_len >= len {
@@ -181,12 +252,15 @@ impl<'a> Transmitter<'a> {
             copy_len
         };
         if copied > 0 {
-            let (buffer, address) = self.buffers.get(totals.copy_buffers.into());
+            let position = usize::from(totals.copy_units) * usize::from(ring::COPY_UNIT);
+            let (buffer, address) = self
+                .storage
+                .buffers
+                .get::<{ MAX_COPY_LEN as usize }>(position);
             if padded_len > len {
                 buffer[..MIN_LEN.into()].fill(0);
             }
-            let header =
-                packet.copy_to(&mut buffer[..copy_len.min(COPY_BUFFER_LEN.into()) as usize]);
+            let header = packet.copy_to(&mut buffer[..copy_len.min(MAX_COPY_LEN.into()) as usize]);
             offload.prepare_header(header);
             fault::damage_data(header);
             plan.add(address, copied, |next| cursor.push(next));
@@ -202,7 +276,10 @@ impl<'a> Transmitter<'a> {
                 }
                 mapped = mapped.wrapping_add(1);
                 if let Some(mapping) = newest.replace(mapping) {
-                    let _ = self.held.push(Held::new(mapping, None));
+                    let _ = self.storage.held.push(Held {
+                        mapping,
+                        owner: None,
+                    });
                 }
             }
             if !plan.is_complete() {
@@ -216,7 +293,7 @@ impl<'a> Transmitter<'a> {
             totals.xdp_descriptors = totals.xdp_descriptors.wrapping_add(used);
         }
         totals.descriptors = cursor.position;
-        totals.copy_buffers = totals.copy_buffers.wrapping_add((copied > 0).into());
+        totals.copy_units = ring::after_copy(totals.copy_units, copied as u16);
         totals.mappings = totals.mappings.wrapping_add(mapped);
         self.last_descriptor = cursor.last;
 
@@ -236,36 +313,52 @@ impl<'a> Transmitter<'a> {
     #[cold]
     fn abandon(&mut self, dev: &Nic<'_>, mapped: u16) {
         self.planner.abandon();
-        (1..mapped).for_each(|_| drop(self.held.unpush()));
+        (1..mapped).for_each(|_| drop(self.storage.held.unpush()));
         dev.counters.tx.mapping_failures.increment();
     }
 
     /// Keeps the buffer of the frame just queued until the card has sent it.
     #[inline(always)]
     pub(super) fn hold(&mut self, mapping: Mapping<'a>, owner: Owner) {
-        let _ = self.held.push(Held::new(mapping, Some(owner)));
+        let _ = self.storage.held.push(Held {
+            mapping,
+            owner: Some(owner),
+        });
     }
 
     /// Stops the stack's queue if it has used up its share, and says whether it had.
     #[inline]
     pub(super) fn stop_if_full(&mut self, dev: &Nic<'_>, queue: &LockedQueue<'_>) -> bool {
-        let full = self.usage(dev).stops_stack(dev.settings.tx_limit.get());
+        let usage = self.usage(dev);
+        self.roomy = self.shares.is_roomy(usage);
+        let full = !self.roomy && self.shares.stops_stack(usage);
         if full {
             self.stop(dev, queue);
         }
         full
     }
 
+    /// Brings the stack's queue into line with a new limit.
+    pub(in crate::driver) fn stop_or_wake(&mut self, dev: &Nic<'_>, queue: &LockedQueue<'_>) {
+        if !self.stop_if_full(dev, queue) {
+            queue.wake();
+        }
+    }
+
     #[cold]
-    fn stop(&self, dev: &Nic<'_>, queue: &LockedQueue<'_>) {
+    fn stop(&mut self, dev: &Nic<'_>, queue: &LockedQueue<'_>) {
+        self.ask_to_grow(dev);
         dev.counters.tx.stalls.increment();
-        dev.progress.queued.set(self.batch.totals.to_bits());
-        queue.stop_unless(|| self.usage(dev).wakes_stack(dev.settings.tx_limit.get()));
+        dev.datapath
+            .progress
+            .queued
+            .set(self.batch.totals.to_bits());
+        queue.stop_unless(|| self.shares.wakes_stack(self.usage(dev)));
     }
 
     /// Tells the card of all that has been queued. It reports back once for the whole batch.
     #[inline(always)]
-    pub(super) fn ring_doorbell(&mut self, dev: &Nic<'_>, queue: &LockedQueue<'_>) {
+    pub(in crate::driver) fn ring_doorbell(&mut self, dev: &Nic<'_>, queue: &LockedQueue<'_>) {
         let batch = self.batch;
         let Usage(added) = batch.totals.since(self.announced);
         if added.descriptors == 0 {
@@ -274,16 +367,16 @@ impl<'a> Transmitter<'a> {
         (self.announced, self.batch) = (batch.totals, Batch::after(batch.totals));
         self.ring
             .write(batch.last_position(), self.last_descriptor.reporting());
-        dev.progress.queued.set(batch.totals.to_bits());
-        let _ = self.batches.push(batch);
+        dev.datapath.progress.queued.set(batch.totals.to_bits());
+        let _ = self.storage.batches.push(batch);
         let holds_buffers = added.mappings != 0 || added.xdp_descriptors != 0;
 
         let stopped = batch.stack_bytes > 0 && queue.sent(batch.stack_bytes);
-        self.held.publish();
-        self.batches.publish();
+        self.storage.held.publish();
+        self.storage.batches.publish();
         self.choose_completion(dev, holds_buffers || stopped, added.descriptors);
         dev.counters.tx.doorbells.increment();
-        dev.hw.set_tx_tail(self.announced.descriptors);
+        dev.hw.set_tx_tail(&self.ring, self.announced.descriptors);
     }
 
     /// A copied frame's buffer is free already, so unless the queue is stopped nobody is waiting

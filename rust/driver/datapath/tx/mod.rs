@@ -2,17 +2,27 @@
 
 //! The ways into the transmit ring: from the stack, from XDP, and from the self-test.
 
-use super::{
-    completion::Owner,
-    tx_queue::{Queued, Sender, Transmitter},
-    Adapter, Nic,
+mod completion;
+mod queue;
+mod storage;
+
+pub(crate) use self::queue::Transmitter;
+pub(super) use self::{
+    completion::Completions,
+    queue::{largest_frame, new, Progress},
+    storage::Storage,
+};
+use self::{
+    queue::{Queued, Sender},
+    storage::Owner,
 };
 use crate::{
+    driver::{Adapter, Nic},
     logic::{
         frame,
         offload::{Offload, Partial, Request},
+        ring::MAX_COPY_LEN,
         switches::Switches,
-        tx_plan::COPY_BUFFER_LEN,
     },
     net::{
         packet::Packet,
@@ -57,8 +67,7 @@ impl<'a> Transmit for Adapter<'a> {
             mss: None,
             ..request
         };
-        let miscounted = dev.hw.chip.miscounts_padding && request.len < frame::MIN_LEN.into();
-        match works(segment) && !miscounted {
+        match works(segment) {
             true => features.without(Features::TSO),
             false => features.without(Features::TSO | Features::ANY_TX_CHECKSUM),
         }
@@ -83,7 +92,7 @@ impl<'a> Transmit for Adapter<'a> {
 
 impl<'a> Nic<'a> {
     /// Queues a frame for `XDP_TX`, and says whether there was room. The doorbell is the caller's.
-    pub(super) fn transmit_bounced(&self, frame: XdpFrame) -> bool {
+    pub(in crate::driver) fn transmit_bounced(&self, frame: XdpFrame) -> bool {
         let sent = self.with_tx(|tx, _| {
             let queued = self.queue_plain(tx, frame.packet(), self.settings.tx_copybreak.get());
             queued.map(|queued| keep_if_mapped(tx, queued, frame))
@@ -92,10 +101,10 @@ impl<'a> Nic<'a> {
     }
 
     /// Sends a frame that fits a ready-mapped buffer.
-    pub(super) fn transmit_test_frame(&self, packet: Packet<'_>) {
+    pub(in crate::driver) fn transmit_test_frame(&self, packet: Packet<'_>) {
         self.with_tx(|tx, queue| {
-            if packet.len() <= COPY_BUFFER_LEN.into() {
-                drop(self.queue_plain(tx, packet, COPY_BUFFER_LEN));
+            if packet.len() <= MAX_COPY_LEN.into() {
+                drop(self.queue_plain(tx, packet, MAX_COPY_LEN));
                 tx.ring_doorbell(self, queue);
             }
         });
@@ -161,14 +170,25 @@ fn queue_or_drop<'a, const CHECKSUM: bool, const HEADERS: bool>(
     tx: &mut Transmitter<'a>,
     skb: SkBuff,
 ) {
+    // netpoll sends whatever the carrier says. The card would hold the frame, and look hung.
+    if !dev.has_carrier() {
+        return discard(dev, skb, DropReason::NotReady);
+    }
     let switches = dev.settings.switches();
     let mut request = request(&skb);
     request.partial = request.partial.filter(|_| CHECKSUM);
     request.mss = request.mss.filter(|_| HEADERS);
     request.ip_checksum = HEADERS && switches.has(Switches::TX_IP4) && !skb.has_own_fcs();
-    // An unfinished checksum is filled in whatever the switches say now: they were asked when the
-    // frame was checked, and may have changed since.
-    let Some(offload) = offload(&skb, &request) else {
+    let offload = offload(&skb, &request);
+
+    // The core does not check the segments that it makes, nor a tunnel's checksum around them.
+    if request.partial.is_some() && request.mss.is_none() {
+        let miscounted = request.len < frame::MIN_LEN.into() && dev.hw.chip.miscounts_padding;
+        if miscounted || !offload.is_some_and(|offload| switches.allow_sending(offload.ip)) {
+            return queue_with_checksum_finished(dev, tx, skb);
+        }
+    }
+    let Some(offload) = offload else {
         return discard(dev, skb, DropReason::BadHeader);
     };
 
@@ -181,6 +201,14 @@ fn queue_or_drop<'a, const CHECKSUM: bool, const HEADERS: bool>(
     match queued {
         Queued::Copied => skb.consume_copied(),
         Queued::Mapped(mapping) => tx.hold(mapping, Owner::Skb(skb)),
+    }
+}
+
+#[cold]
+fn queue_with_checksum_finished<'a>(dev: &Nic<'a>, tx: &mut Transmitter<'a>, skb: SkBuff) {
+    match skb.finish_checksum() {
+        Some(skb) => queue_or_drop::<false, true>(dev, tx, skb),
+        None => dev.counters.tx.dropped.increment(),
     }
 }
 
