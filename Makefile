@@ -15,16 +15,16 @@ modules: ## build for the running kernel if it is supported and has Rust, else f
 	+@$(BUILD) --prefer-host
 
 install: ## install the modules that make has built; this moves no card
-	@scripts/install $(if $(KDIR),--kdir '$(KDIR)')
+	@scripts/lib/make/install $(if $(KDIR),--kdir '$(KDIR)')
 
 uninstall: ## give the cards back to e1000, and remove what make install installed
-	@scripts/install --undo
+	@scripts/lib/make/install --undo
 
 deb: ## build the DKMS package in build/deb/, and check it with lintian
-	@scripts/deb
+	@scripts/lib/make/deb
 
 test-package: ## install the package on a clean machine, boot it, move its card, and purge
-	@scripts/test-package
+	@tests/package/run
 
 faults: ## build the test-only modules with fault injection, in build/faults/
 	+@$(BUILD) --faults
@@ -52,7 +52,7 @@ test-debug: ## run the VM tests on the debugging kernel
 	@scripts/env --kernel debug --with-vm $(CHECKS) debug
 
 parity: ## give e1000 and this driver the same settings and frames, and fail on any loss
-	@scripts/env --with-vm python3 tests/vm/run_parity.py \
+	@scripts/env --with-vm python3 -m vm.parity \
 		$(if $(SEED),--seed '$(SEED)') $(if $(CASE),--case '$(CASE)') \
 		$(if $(MINUTES),--minutes '$(MINUTES)') $(if $(MODEL),--model '$(MODEL)') \
 		$(if $(DRIVER),--driver '$(DRIVER)')
@@ -64,7 +64,7 @@ soak: ## run random operations beside checked traffic, on the debugging kernel
 		$(if $(MODEL),--model '$(MODEL)')
 
 fuzz: ## fuzz the parsing of descriptors, headers and the EEPROM
-	@scripts/env scripts/fuzz --only '$(T)' $(if $(MINUTES),--minutes '$(MINUTES)') \
+	@scripts/env tests/fuzz/run --only '$(T)' $(if $(MINUTES),--minutes '$(MINUTES)') \
 		$(if $(SEED),--seed '$(SEED)') $(if $(INPUT),--input '$(INPUT)')
 
 selftests: ## run the kernel's own driver tests in the VM
@@ -85,10 +85,10 @@ fmt: ## format the Rust and Python sources
 
 rust-analyzer: ## write rust-project.json for an editor
 	@scripts/env scripts/build --quiet
-	@scripts/env scripts/rust-project
+	@scripts/env scripts/lib/make/rust-project
 
 rustdoc: ## render the documentation comments, into build/rustdoc/
-	@scripts/env scripts/rustdoc
+	@scripts/env scripts/lib/make/rustdoc
 
 clean: ## remove build/; the private root stays in its cache
 	rm -rf build

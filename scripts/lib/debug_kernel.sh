@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The debugging kernel, built from the stock kernel's source. Runs inside the root.
 
-DEBUG_CONFIG=$CHECKOUT/scripts/environment/debug.config
+DEBUG_CONFIG=$CHECKOUT/scripts/lib/debug.config
 
 debug_kernel_settings() { grep -E '^CONFIG_|is not set$' "$DEBUG_CONFIG"; }
 

@@ -15,7 +15,7 @@ pack_initramfs() {
 	local tree=$1/initramfs module count=10 releases=("$E1000_RS_KERNEL"/lib/modules/*)
 	mkdir -p "$tree"/{bin,modules}
 	cp /usr/bin/busybox "$tree/bin"
-	cp "$CHECKOUT/scripts/guest/mount-root" "$tree/init"
+	cp "$CHECKOUT/tests/rig/in_guest/mount-root" "$tree/init"
 	# Numbered, so that a glob gives them in the order of their dependencies.
 	for module in $(modprobe -d "$E1000_RS_KERNEL" -S "${releases[0]##*/}" -a --show-depends \
 		"${BOOT_MODULES[@]}" | awk '$1 == "insmod" && !seen[$2]++ { print $2 }'); do
@@ -47,7 +47,7 @@ provide_vm() {
 	E1000_RS_IMAGE=$CACHE/image-$(digest <<<"$E1000_RS_ROOT ${HOST_ONLY[*]} $recipe")
 	stage "$E1000_RS_IMAGE" "the guest's root disk" make_root_image
 
-	recipe=$(cat "$CHECKOUT"/scripts/{environment/images.sh,guest/mount-root} | digest)
+	recipe=$(cat "$CHECKOUT"/{scripts/lib/images.sh,tests/rig/in_guest/mount-root} | digest)
 	E1000_RS_BOOT=$CACHE/boot-$(digest <<<"$E1000_RS_KERNEL $recipe")
 	stage "$E1000_RS_BOOT" "the guest's boot files" make_boot_files
 	export E1000_RS_IMAGE E1000_RS_BOOT

@@ -1,10 +1,10 @@
 # shellcheck shell=bash
 # Debian's stock kernel, and the Rust metadata that its headers lack. Runs inside the root.
 
-# shellcheck source=scripts/environment/metadata.sh
-. "$CHECKOUT/scripts/environment/metadata.sh"
-# shellcheck source=scripts/environment/kernel_tree.sh
-. "$CHECKOUT/scripts/environment/kernel_tree.sh"
+# shellcheck source=scripts/lib/metadata.sh
+. "$CHECKOUT/scripts/lib/metadata.sh"
+# shellcheck source=scripts/lib/kernel_tree.sh
+. "$CHECKOUT/scripts/lib/kernel_tree.sh"
 
 KERNEL_PIN=${E1000_RS_KERNEL_VERSION-}
 

@@ -2,7 +2,7 @@
 # The private Debian root: how it is made and how it is entered.
 
 SUITE=trixie
-ROOT_PACKAGES=$(grep -v '^#' "$CHECKOUT/scripts/environment/packages" | xargs)
+ROOT_PACKAGES=$(grep -v '^#' "$CHECKOUT/scripts/lib/packages" | xargs)
 ROOT=$CACHE/root-$(digest <<<"$SUITE $ROOT_PACKAGES")
 
 has_subordinate_ids() { [[ $PRIVILEGE == userns ]] && grep -qs "^$(id -un):" /etc/subuid; }

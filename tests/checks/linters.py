@@ -9,6 +9,9 @@ from rig.paths import CHECKOUT
 
 type Commands = dict[str, list[str]]
 
+# The tests themselves. The machinery that runs them is typed.
+_UNTYPED = ("tests/conftest.py", "tests/tools/", "tests/vm/")
+
 
 def _rustfmt(*options: str) -> list[str]:
     return ["rustfmt", "--edition", "2021", *options, *sources.find(".rs", "rust", "tests")]
@@ -16,16 +19,16 @@ def _rustfmt(*options: str) -> list[str]:
 
 def _linters() -> Commands:
     python = sources.find(".py")
-    typed_python = [name for name in python if not name.startswith("tests/")]
+    typed_python = [name for name in python if not name.startswith(_UNTYPED)]
     return {
         "rustfmt": _rustfmt("--check"),
-        "layers": ["python3", "-m", "checks.layers"],
+        "layers": ["python3", "-m", "lint.layers"],
         "ruff-check": ["ruff", "check", *python],
         "ruff-format": ["ruff", "format", "--diff", *python],
         "mypy": ["mypy", "--scripts-are-modules", *typed_python],
         "shellcheck": ["shellcheck", "--external-sources", *sources.find(".sh")],
-        "rst": ["python3", "-m", "checks.rst", *sources.find(".rst", "Documentation")],
-        "rustdoc": ["scripts/rustdoc"],
+        "rst": ["python3", "-m", "lint.rst", *sources.find(".rst", "Documentation")],
+        "rustdoc": ["scripts/lib/make/rustdoc"],
         "clippy-modules": ["scripts/build", "--clippy", "--quiet"],
         "clippy-faults": ["scripts/build", "--clippy", "--faults", "--quiet"],
         "clippy-logic": cargo.command("clippy", "--all-targets", "--", "-D", "warnings"),

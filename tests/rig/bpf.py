@@ -9,7 +9,7 @@ from pathlib import Path
 from rig import paths
 from rig.errors import RigError
 
-DROP_AND_BOUNCE = paths.SCRIPTS / "guest/xdp.bpf.c"
+DROP_AND_BOUNCE = paths.TESTS / "rig/in_guest/xdp.bpf.c"
 COMPILER = (
     *("clang", "--target=bpf", "-O2", "-g"),
     # Without a machine of its own, clang does not look for asm/types.h.

@@ -1,4 +1,4 @@
-"""One run of scripts/vm that stays up and takes requests for scripts/guest/agent.py."""
+"""One run of scripts/vm that stays up and takes requests for tests/rig/in_guest/agent.py."""
 
 import json
 import math

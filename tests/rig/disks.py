@@ -54,7 +54,7 @@ def _settings(options: Options, end_marker: str, module_directory: Path) -> dict
 
 
 def _add_system_files(tree: Path) -> None:
-    shutil.copytree(paths.SCRIPTS / "guest", tree / "rig")
+    shutil.copytree(paths.TESTS / "rig/in_guest", tree / "rig")
     for directory in ("etc", "rig/dev", "usr/local/sbin"):
         (tree / directory).mkdir(parents=True)
     (tree / "etc/hosts").write_text("127.0.0.1 localhost guest\n::1 localhost\n")

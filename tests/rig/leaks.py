@@ -19,7 +19,7 @@ def find_leaks(guest: Shell) -> list[str]:
 def _stalled_page_pools(guest: Shell) -> list[str]:
     # An idle CPU keeps freed frames, and with them their pool, until it next receives one.
     guest.run("for cpu in $(seq $(nproc)); do taskset -c $((cpu - 1)) ping -nqc 1 127.0.0.1; done")
-    return guest.run("python3 -IS scripts/rig/page_pools.py").stdout.splitlines()
+    return guest.run("python3 -IS tests/rig/page_pools.py").stdout.splitlines()
 
 
 def _unreferenced_objects(guest: Shell) -> list[str]:

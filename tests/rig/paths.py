@@ -8,6 +8,7 @@ from rig.errors import RigError
 CHECKOUT = Path(__file__).resolve().parents[2]
 BUILD = CHECKOUT / "build"
 SCRIPTS = CHECKOUT / "scripts"
+TESTS = CHECKOUT / "tests"
 
 
 def stage(name: str) -> Path:

@@ -8,7 +8,7 @@ from rig.channel import Reply
 from rig.jobs import DEFAULT_TIMEOUT, Job, Result
 
 type Request = Callable[..., Reply]
-"""Takes an operation of scripts/guest/agent.py, and its arguments by name."""
+"""Takes an operation of tests/rig/in_guest/agent.py, and its arguments by name."""
 type JobMaker = Callable[[str, int], Job]
 """Takes the command and its process's number."""
 

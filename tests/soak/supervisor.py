@@ -50,8 +50,8 @@ def boot(settings: Settings, log: Path, model: str = "e1000", *, faults: bool = 
 def supervise(guest: Guest, settings: Settings, log: Path, outcome: Outcome) -> None:
     """Fills in `outcome` as it goes, so that it is of use even if the VM dies."""
     arguments = shlex.join([json.dumps(settings), guest.pci_address, str(bpf.build(PROGRAMS))])
-    scripts = shlex.quote(str(paths.SCRIPTS))
-    job = guest.start(f"cd {scripts}; exec python3 -S -B -m soak.in_guest {arguments}")
+    tests = shlex.quote(str(paths.TESTS))
+    job = guest.start(f"cd {tests}; exec python3 -S -B -m soak.in_guest {arguments}")
     follower = _Follower(log, outcome)
     while not (outcome.summary or follower.must_stop):
         # Asking the guest costs it time, so it is left alone while it writes.

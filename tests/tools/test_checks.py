@@ -4,8 +4,9 @@ import subprocess
 
 import pytest
 
-from checks import cargo, layers, python_tests, rst
+from checks import cargo, python_tests
 from checks.tally import Tally
+from lint import layers, rst
 from rig.kernel_log import KERNEL_TROUBLE
 from rig.paths import CHECKOUT
 

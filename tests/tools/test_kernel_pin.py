@@ -13,8 +13,8 @@ RUSTC = "rustc 1.0.0"
 DIGEST = hashlib.sha256(f"{RUSTC}\n".encode()).hexdigest()[:12]
 SCRIPT = f"""
     set -euo pipefail
-    . "$CHECKOUT/scripts/environment/stage.sh"
-    . "$CHECKOUT/scripts/environment/kernel.sh"
+    . "$CHECKOUT/scripts/lib/stage.sh"
+    . "$CHECKOUT/scripts/lib/kernel.sh"
     SUPPORTED_SERIES=($SERIES)
     rustc() {{ echo {RUSTC}; }}
     backports_source() {{ echo "deb [trusted=yes] file:$PWD ./"; }}

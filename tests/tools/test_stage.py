@@ -17,7 +17,7 @@ def start(tmp_path):
     def start(step):
         script = f"""
             set -euo pipefail
-            . {SCRIPTS}/environment/stage.sh
+            . {SCRIPTS}/lib/stage.sh
             work() {{ {step}; }}
             recipe() {{ step working work; }}
             stage "$PWD/stage" "a stage" recipe

@@ -4,7 +4,6 @@ import contextlib
 import zlib
 
 import pytest
-from pool import Pool
 
 from rig import paths
 from rig.errors import RigError
@@ -12,21 +11,11 @@ from rig.guest import Config
 from rig.kernel_log import KERNEL_TROUBLE
 from rig.leaks import find_leaks
 from rig.options import MODELS
+from vm.support.pool import Pool
 
 FAILED = pytest.StashKey[bool]()
 LAST_IN_ITS_VM = pytest.StashKey[bool]()
 DEBUGGING = paths.kernel_name() == "debug"
-
-# The files that `make test` leaves to `make test-slow`.
-SLOW = """
-    test_bench_peer test_card_report test_card_variants test_harness test_hitless test_machines
-    test_out_of_memory test_power test_rough_use test_runner test_rx_verdicts test_second_card
-    test_soak test_statistics test_test_aid test_wide_counters test_xdp_attachment
-    test_xdp_ring_sharing
-""".split()
-
-# The files that test the rig and not the driver, and so gain nothing from the debugging kernel.
-RIG_ONLY = "test_bench_peer test_harness test_runner test_soak".split()
 
 # The debugging kernel takes so long to boot that files share its VMs, which so must live longer.
 SHARED_LIFE = 5 if DEBUGGING else 1
@@ -69,9 +58,7 @@ def group_of(item) -> str:
 def pytest_collection_modifyitems(items):
     groups = {}
     for item in items:
-        if item.path.stem in SLOW:
-            item.add_marker(pytest.mark.slow)
-        if "guest" in item.fixturenames and item.path.stem not in RIG_ONLY:
+        if "guest" in item.fixturenames and not item.get_closest_marker("rig_only"):
             item.add_marker(pytest.mark.driver)
         groups.setdefault(group_of(item), []).append(item)
     for name, members in groups.items():

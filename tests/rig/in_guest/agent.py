@@ -1,4 +1,4 @@
-"""Runs commands in the guest for scripts/rig/channel.py: one JSON line in, one out.
+"""Runs commands in the guest for tests/rig/channel.py: one JSON line in, one out.
 
 Bytes travel as Latin-1 text. Starting a program is what costs an emulated CPU most, half a second
 on the debugging kernel, so the agent starts as few as it can.

@@ -1,13 +1,14 @@
 """Which frames the card lets in: VLAN and address filters. No capture here is promiscuous."""
 
 import pytest
-import registers as reg
-from capture import capture, mac_address, send
-from card import read_registers
-from frames import BROADCAST, DOT1Q, EXPERIMENTAL, ethernet, pattern
-from interface import switch_off
-from settings import add_vlan, carrier_changes, change
-from traffic import ping, tcp, transfer, udp
+
+from vm.support import registers as reg
+from vm.support.capture import capture, mac_address, send
+from vm.support.card import read_registers
+from vm.support.frames import BROADCAST, DOT1Q, EXPERIMENTAL, ethernet, pattern
+from vm.support.interface import switch_off
+from vm.support.settings import add_vlan, carrier_changes, change
+from vm.support.traffic import ping, tcp, transfer, udp
 
 SENDER = "02:00:00:00:00:99"
 EXACT_ENTRIES = 14

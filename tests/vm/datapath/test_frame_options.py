@@ -1,12 +1,13 @@
 """The MTU, rx-all, rx-fcs, loopback and timestamps."""
 
 import pytest
-from capture import capture, mac_address, send, start_program
-from faults import inject
-from frames import BROADCAST, DOT1Q, EXPERIMENTAL, ethernet, pattern
-from interface import set_mtu
-from settings import add_vlan, switch_on, wait_for_carrier
-from traffic import ping, transfer
+
+from vm.support.capture import capture, mac_address, send, start_program
+from vm.support.faults import inject
+from vm.support.frames import BROADCAST, DOT1Q, EXPERIMENTAL, ethernet, pattern
+from vm.support.interface import set_mtu
+from vm.support.settings import add_vlan, switch_on, wait_for_carrier
+from vm.support.traffic import ping, transfer
 
 pytestmark = pytest.mark.vm(faults=True)
 

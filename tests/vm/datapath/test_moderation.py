@@ -9,10 +9,10 @@ import statistics
 from contextlib import contextmanager
 
 import pytest
-from registers import ITR, ITR_UNIT_NS, RDTR, restarted, writes
-from traffic import ping, pktgen
 
 from rig import paths
+from vm.support.registers import ITR, ITR_UNIT_NS, RDTR, restarted, writes
+from vm.support.traffic import ping, pktgen
 
 DEBUGGING = paths.kernel_name() == "debug"
 needs_speed = pytest.mark.skipif(DEBUGGING, reason="this kernel cannot reach the packet rates")

@@ -3,11 +3,11 @@
 import re
 
 import pytest
-from parity import deliberate, settings, trial
-from parity.case import Case
-from parity.verdict import judge
 
 from rig import paths
+from vm.parity import deliberate, settings, trial
+from vm.parity.case import Case
+from vm.parity.verdict import judge
 
 # The first cases of this seed also pair the settings that matter together, such as XDP and MTU.
 SEED, CASES = 15728, 12

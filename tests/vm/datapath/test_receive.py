@@ -3,14 +3,15 @@
 from itertools import takewhile
 
 import pytest
-from capture import addressed, capture, mac_address, send
-from card import wait_for_rx_descriptors
-from faults import inject, set_knobs
-from frames import BROADCAST, EXPERIMENTAL, IPV4, ethernet, pattern
-from interface import counted, set_mtu, silence, switch_off
-from registers import ICR, RCTL, RDT, TDT, reads, restarted, writes
-from survival import RECOVERY_SECONDS, complaints, surviving
-from traffic import ping, tcp, transfer
+
+from vm.support.capture import addressed, capture, mac_address, send
+from vm.support.card import wait_for_rx_descriptors
+from vm.support.faults import inject, set_knobs
+from vm.support.frames import BROADCAST, EXPERIMENTAL, IPV4, ethernet, pattern
+from vm.support.interface import counted, set_mtu, silence, switch_off
+from vm.support.registers import ICR, RCTL, RDT, TDT, reads, restarted, writes
+from vm.support.survival import RECOVERY_SECONDS, complaints, surviving
+from vm.support.traffic import ping, tcp, transfer
 
 pytestmark = pytest.mark.vm(faults=True)
 

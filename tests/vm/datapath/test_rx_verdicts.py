@@ -4,16 +4,16 @@ import subprocess
 import sys
 from dataclasses import dataclass
 
-import frames
 import pytest
-from capture import addressed, capture, send
-from frames import DOT1AD, DOT1Q, IPV4, IPV6, TCP, UDP
-from interface import add_link, counted, set_mtu, switch_off
 
 from rig.options import TEST_AID_MODEL
-from rig.paths import CHECKOUT
+from rig.paths import TESTS
+from vm.support import frames
+from vm.support.capture import addressed, capture, send
+from vm.support.frames import DOT1AD, DOT1Q, IPV4, IPV6, TCP, UDP
+from vm.support.interface import add_link, counted, set_mtu, switch_off
 
-pytestmark = pytest.mark.vm(driver="e1000_rs", model=TEST_AID_MODEL)
+pytestmark = [pytest.mark.slow, pytest.mark.vm(driver="e1000_rs", model=TEST_AID_MODEL)]
 
 SWITCHES = ("ip4", "tcp4", "udp4")
 WRONG = 0x1234
@@ -185,6 +185,6 @@ def test_the_kernels_checksum_selftest_passes(vm_pool):
     # It boots a VM of its own.
     vm_pool.discard()
     command = [sys.executable, "-m", "selftests", "--only=hw/csum.py", f"--model={TEST_AID_MODEL}"]
-    result = subprocess.run(command, cwd=CHECKOUT / "scripts", capture_output=True, text=True)
+    result = subprocess.run(command, cwd=TESTS, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     assert result.stdout.splitlines()[-1].startswith("12 passed, 0 failed")

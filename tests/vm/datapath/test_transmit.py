@@ -1,15 +1,24 @@
 """The transmit path: TSO, batching, the checksum context, padding, queue limits and pktgen."""
 
-import frames
 import pytest
-from capture import addressed, capture, leave_checksum, send, send_with_offload, strays, wire
-from card import queued_frames
-from faults import broken_register, inject, knob
-from frames import ACK, EXPERIMENTAL, FIN, IPV4, NOBODY, PSH, TCP, UDP, pattern, stray
-from interface import counted, set_mtu, silence
-from registers import TDT, restarted, writes
-from settings import BQL
-from traffic import ping, pktgen, tcp, transfer
+
+from vm.support import frames
+from vm.support.capture import (
+    addressed,
+    capture,
+    leave_checksum,
+    send,
+    send_with_offload,
+    strays,
+    wire,
+)
+from vm.support.card import queued_frames
+from vm.support.faults import broken_register, inject, knob
+from vm.support.frames import ACK, EXPERIMENTAL, FIN, IPV4, NOBODY, PSH, TCP, UDP, pattern, stray
+from vm.support.interface import counted, set_mtu, silence
+from vm.support.registers import TDT, restarted, writes
+from vm.support.settings import BQL
+from vm.support.traffic import ping, pktgen, tcp, transfer
 
 pytestmark = pytest.mark.vm(faults=True)
 

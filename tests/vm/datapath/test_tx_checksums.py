@@ -9,9 +9,10 @@ import math
 import re
 from collections import Counter
 
-import frames
 import pytest
-from capture import (
+
+from vm.support import frames
+from vm.support.capture import (
     addressed,
     capture,
     leave_checksum,
@@ -21,11 +22,11 @@ from capture import (
     strays,
     wire,
 )
-from card import queued_frames
-from frames import DOT1AD, DOT1Q, IPV4, IPV6, NOBODY, TCP, UDP, pattern, stray
-from interface import add_link, counted, set_mtu, switch_off
-from registers import restarted
-from traffic import PORT, checksum_errors, tcp, transfer, udp
+from vm.support.card import queued_frames
+from vm.support.frames import DOT1AD, DOT1Q, IPV4, IPV6, NOBODY, TCP, UDP, pattern, stray
+from vm.support.interface import add_link, counted, set_mtu, switch_off
+from vm.support.registers import restarted
+from vm.support.traffic import PORT, checksum_errors, tcp, transfer, udp
 
 DEFAULTS = {
     f"{way}-{protocol}-csum": (way, protocol) != ("tx", "ip4")

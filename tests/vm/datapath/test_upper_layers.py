@@ -2,11 +2,11 @@
 
 import re
 
-from capture import mac_address, send
-from frames import BROADCAST, DOT1Q, ethernet, pattern
-from interface import set_mtu
-from settings import SYSFS, change, set_rings
-from traffic import load, ping, tcp, transfer, udp, wait_for_traffic
+from vm.support.capture import mac_address, send
+from vm.support.frames import BROADCAST, DOT1Q, ethernet, pattern
+from vm.support.interface import set_mtu
+from vm.support.settings import SYSFS, change, set_rings
+from vm.support.traffic import load, ping, tcp, transfer, udp, wait_for_traffic
 
 INNER = "198.51.100.3"
 

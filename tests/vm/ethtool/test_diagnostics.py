@@ -5,14 +5,14 @@ import re
 import struct
 
 import pytest
-import registers as reg
-from capture import capture, mac_address
-from faults import broken_register, inject
-from frames import EXPERIMENTAL
-from settings import SYSFS, carrier_changes, ethtool, wait_for_carrier
-from traffic import transfer
 
 from rig.paths import CHECKOUT
+from vm.support import registers as reg
+from vm.support.capture import capture, mac_address
+from vm.support.faults import broken_register, inject
+from vm.support.frames import EXPERIMENTAL
+from vm.support.settings import SYSFS, carrier_changes, ethtool, wait_for_carrier
+from vm.support.traffic import transfer
 
 pytestmark = pytest.mark.vm(faults=True)
 

@@ -6,10 +6,18 @@ test_link_registers.py has the forced speeds, and test_moderation.py the coalesc
 import re
 
 import pytest
-import registers as reg
-from card import free_rx_descriptors, read_registers
-from settings import carrier_changes, change, ethtool, pull_and_replug, set_rings, wait_for_carrier
-from traffic import ping
+
+from vm.support import registers as reg
+from vm.support.card import free_rx_descriptors, read_registers
+from vm.support.settings import (
+    carrier_changes,
+    change,
+    ethtool,
+    pull_and_replug,
+    set_rings,
+    wait_for_carrier,
+)
+from vm.support.traffic import ping
 
 BMCR, ADVERTISE, GIGABIT_CONTROL, SPECIFIC_CONTROL, EXTENDED_CONTROL = 0, 4, 9, 16, 20
 BMCR_RESTART, BMCR_NEGOTIATE = 0x200, 0x1000

@@ -4,13 +4,13 @@ import math
 import re
 
 import pytest
-import registers as reg
-from settings import SYSFS, carrier_changes
-from traffic import parse_ping
 
 from rig import paths
+from vm.support import registers as reg
+from vm.support.settings import SYSFS, carrier_changes
+from vm.support.traffic import parse_ping
 
-pytestmark = pytest.mark.vm(icount=True)
+pytestmark = [pytest.mark.slow, pytest.mark.vm(icount=True)]
 
 INTERVAL = 0.02
 # The debugging kernel takes 0.4 s to fill the largest ring, so there only loss and restarts count.

@@ -7,17 +7,24 @@ import signal
 from collections import Counter
 
 import pytest
-import registers as reg
-from capture import capture, mac_address, offload_request, send, send_with_offload, start_program
-from faults import broken_register, inject
-from frames import BROADCAST, EXPERIMENTAL, UDP, ethernet, pattern
-from interface import set_mtu
-from settings import BQL, change, pull_and_replug, set_rings
-from traffic import load, pktgen, wait_for_traffic
 
 from rig.paths import stage
+from vm.support import registers as reg
+from vm.support.capture import (
+    capture,
+    mac_address,
+    offload_request,
+    send,
+    send_with_offload,
+    start_program,
+)
+from vm.support.faults import broken_register, inject
+from vm.support.frames import BROADCAST, EXPERIMENTAL, UDP, ethernet, pattern
+from vm.support.interface import set_mtu
+from vm.support.settings import BQL, change, pull_and_replug, set_rings
+from vm.support.traffic import load, pktgen, wait_for_traffic
 
-pytestmark = pytest.mark.vm(faults=True)
+pytestmark = [pytest.mark.slow, pytest.mark.vm(faults=True)]
 
 ALL_HOSTS = "01:00:5e:00:00:01"
 FCS = 4

@@ -1,12 +1,13 @@
 """The statistics are 64 bits wide."""
 
 import pytest
-from faults import broken_register
-from interface import bring_up, counted, set_mtu
-from registers import GORCH
-from traffic import pktgen
 
-pytestmark = pytest.mark.vm(faults=True)
+from vm.support.faults import broken_register
+from vm.support.interface import bring_up, counted, set_mtu
+from vm.support.registers import GORCH
+from vm.support.traffic import pktgen
+
+pytestmark = [pytest.mark.slow, pytest.mark.vm(faults=True)]
 
 TX_BYTES = "/sys/class/net/eth0/statistics/tx_bytes"
 

@@ -3,14 +3,23 @@
 import random
 
 import pytest
-from capture import addressed, capture, send, send_with_offload, start_program, strays, wire
-from faults import KNOBS, inject
-from frames import DOT1Q, EXPERIMENTAL, IPV4, IPV6, TCP, UDP, ipv6, pattern, stray, udp
-from interface import counted, set_mtu
-from registers import TDT
-from settings import BQL, change
-from survival import complaints, surviving
-from traffic import transfer
+
+from vm.support.capture import (
+    addressed,
+    capture,
+    send,
+    send_with_offload,
+    start_program,
+    strays,
+    wire,
+)
+from vm.support.faults import KNOBS, inject
+from vm.support.frames import DOT1Q, EXPERIMENTAL, IPV4, IPV6, TCP, UDP, ipv6, pattern, stray, udp
+from vm.support.interface import counted, set_mtu
+from vm.support.registers import TDT
+from vm.support.settings import BQL, change
+from vm.support.survival import complaints, surviving
+from vm.support.traffic import transfer
 
 pytestmark = pytest.mark.vm(faults=True)
 

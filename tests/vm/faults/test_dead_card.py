@@ -4,12 +4,13 @@ import random
 import time
 
 import pytest
-from faults import broken_register
-from interface import bind, bring_up, counted, leftovers, unbind
-from registers import EECD, MDIC, MDIC_ERROR, MDIC_READY
-from settings import carrier_changes, wait_for_carrier
-from survival import complaints, surviving, wait_for_message
-from traffic import wait_for_traffic
+
+from vm.support.faults import broken_register
+from vm.support.interface import bind, bring_up, counted, leftovers, unbind
+from vm.support.registers import EECD, MDIC, MDIC_ERROR, MDIC_READY
+from vm.support.settings import carrier_changes, wait_for_carrier
+from vm.support.survival import complaints, surviving, wait_for_message
+from vm.support.traffic import wait_for_traffic
 
 pytestmark = pytest.mark.vm(faults=True)
 

@@ -3,11 +3,12 @@
 from contextlib import contextmanager
 
 import pytest
-from faults import broken_register
-from interface import counted, is_bus_master
-from registers import TDT, restarted
-from survival import expect_traffic_to_return, stop_bus_mastering, surviving
-from traffic import checksum_errors, transfer, udp
+
+from vm.support.faults import broken_register
+from vm.support.interface import counted, is_bus_master
+from vm.support.registers import TDT, restarted
+from vm.support.survival import expect_traffic_to_return, stop_bus_mastering, surviving
+from vm.support.traffic import checksum_errors, transfer, udp
 
 pytestmark = pytest.mark.vm(faults=True)
 

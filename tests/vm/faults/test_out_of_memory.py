@@ -3,16 +3,16 @@
 import itertools
 
 import pytest
-from capture import start_program
-from faults import KNOBS, inject
-from interface import DRIVER, bring_up, counted, is_bus_master, leftovers, unbind
-from settings import set_rings
-from survival import complaints, stop_bus_mastering, surviving, wait_for_message
-from traffic import tcp, transfer
 
 from rig import paths
+from vm.support.capture import start_program
+from vm.support.faults import KNOBS, inject
+from vm.support.interface import DRIVER, bring_up, counted, is_bus_master, leftovers, unbind
+from vm.support.settings import set_rings
+from vm.support.survival import complaints, stop_bus_mastering, surviving, wait_for_message
+from vm.support.traffic import tcp, transfer
 
-pytestmark = pytest.mark.vm(faults=True)
+pytestmark = [pytest.mark.slow, pytest.mark.vm(faults=True)]
 needs_the_kernels_faults = pytest.mark.skipif(
     paths.kernel_name() != "debug", reason="needs the kernel's fault injection"
 )

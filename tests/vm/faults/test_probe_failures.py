@@ -4,10 +4,11 @@ import re
 from contextlib import contextmanager
 
 import pytest
-from faults import broken_register
-from interface import bind, bring_up, leftovers, unbind
-from registers import EECD, EECD_DO, MDIC, MDIC_ERROR, MDIC_READY
-from survival import log_lines, surviving
+
+from vm.support.faults import broken_register
+from vm.support.interface import bind, bring_up, leftovers, unbind
+from vm.support.registers import EECD, EECD_DO, MDIC, MDIC_ERROR, MDIC_READY
+from vm.support.survival import log_lines, surviving
 
 pytestmark = pytest.mark.vm(faults=True)
 

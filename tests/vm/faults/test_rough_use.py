@@ -4,14 +4,15 @@ Most of the guest's memory lies above the 4 GiB that a PCI card may address.
 """
 
 import pytest
-from capture import mac_address
-from faults import inject, knob
-from interface import bring_up, counted, unplug_and_replug
-from settings import change, pull_and_replug, set_rings
-from survival import surviving
-from traffic import checksum_errors, ping, tcp, transfer, wait_for_traffic
 
-pytestmark = pytest.mark.vm(faults=True, qemu=("-m", "6G"))
+from vm.support.capture import mac_address
+from vm.support.faults import inject, knob
+from vm.support.interface import bring_up, counted, unplug_and_replug
+from vm.support.settings import change, pull_and_replug, set_rings
+from vm.support.survival import surviving
+from vm.support.traffic import checksum_errors, ping, tcp, transfer, wait_for_traffic
+
+pytestmark = [pytest.mark.slow, pytest.mark.vm(faults=True, qemu=("-m", "6G"))]
 
 
 @pytest.mark.any_driver

@@ -4,11 +4,13 @@ import re
 import struct
 
 import pytest
-from capture import mac_address
-from card import read_memory, read_registers
-from faults import broken_register
-from interface import DRIVER, bind, bring_up, set_mtu, unbind
-from registers import (
+
+from rig.qemu import pci_address
+from vm.support.capture import mac_address
+from vm.support.card import read_memory, read_registers
+from vm.support.faults import broken_register
+from vm.support.interface import DRIVER, bind, bring_up, set_mtu, unbind
+from vm.support.registers import (
     EECD,
     RDBAH,
     STATUS,
@@ -21,26 +23,27 @@ from registers import (
     TDLEN,
     writes,
 )
-from traffic import checksum_errors, tcp, transfer, udp
-
-from rig.qemu import pci_address
+from vm.support.traffic import checksum_errors, tcp, transfer, udp
 
 # An 82540EM, an Intel card of another family and a Realtek one, all without a cable.
 OTHERS = {"e1000": 6, "i82559er": 7, "rtl8139": 8}
 SPARE = pci_address(OTHERS["e1000"])
 SPARE_ADDRESS = "52:54:00:00:00:10"
 
-pytestmark = pytest.mark.vm(
-    faults=True,
-    model="e1000-82544gc",
-    qemu=(
-        # Most of the memory then lies above 4 GiB.
-        *("-machine", "max-ram-below-4g=256M"),
-        *("-device", f"e1000,id=spare,addr={OTHERS['e1000']},mac={SPARE_ADDRESS},romfile="),
-        *("-device", f"i82559er,addr={OTHERS['i82559er']},romfile="),
-        *("-device", f"rtl8139,addr={OTHERS['rtl8139']},romfile="),
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.vm(
+        faults=True,
+        model="e1000-82544gc",
+        qemu=(
+            # Most of the memory then lies above 4 GiB.
+            *("-machine", "max-ram-below-4g=256M"),
+            *("-device", f"e1000,id=spare,addr={OTHERS['e1000']},mac={SPARE_ADDRESS},romfile="),
+            *("-device", f"i82559er,addr={OTHERS['i82559er']},romfile="),
+            *("-device", f"rtl8139,addr={OTHERS['rtl8139']},romfile="),
+        ),
     ),
-)
+]
 
 CLAIMED = "1008 100C 100D 100E 100F 1010 1015 1016 1017 101D 101E 1026 1079 108A 1099 10B5"
 STATUS_FUNCTION_1, STATUS_PCIX_133 = 1 << 2, 2 << 14

@@ -1,13 +1,13 @@
 """Machines that are harder on a driver: a strict IOMMU, and many cards."""
 
 import pytest
-from interface import bring_up, set_mtu
-from survival import surviving
-from traffic import tcp, transfer, udp, wait_for_traffic
 
 from rig.qemu import KERNEL_ARGUMENTS
+from vm.support.interface import bring_up, set_mtu
+from vm.support.survival import surviving
+from vm.support.traffic import tcp, transfer, udp, wait_for_traffic
 
-pytestmark = pytest.mark.any_driver
+pytestmark = [pytest.mark.slow, pytest.mark.any_driver]
 
 STRICT_IOMMU = (
     *("-machine", "q35", "-device", "intel-iommu"),

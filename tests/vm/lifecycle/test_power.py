@@ -1,17 +1,17 @@
 """Suspend, Wake-on-LAN, power-off, reboot and kexec."""
 
 import pytest
-import registers as reg
-from interface import set_mtu
-from settings import SYSFS, add_vlan, change, ethtool, set_rings
-from survival import surviving
-from traffic import transfer, wait_for_traffic
 
 from rig.errors import RigError
 from rig.guest import Guest
 from rig.qemu import ABLE_TO_SUSPEND
+from vm.support import registers as reg
+from vm.support.interface import set_mtu
+from vm.support.settings import SYSFS, add_vlan, change, ethtool, set_rings
+from vm.support.survival import surviving
+from vm.support.traffic import transfer, wait_for_traffic
 
-pytestmark = pytest.mark.vm(qemu=ABLE_TO_SUSPEND)
+pytestmark = [pytest.mark.slow, pytest.mark.vm(qemu=ABLE_TO_SUSPEND)]
 
 WUS = 0x5810
 WUC_PME = 1 << 1

@@ -5,11 +5,12 @@ import struct
 from itertools import pairwise
 
 import pytest
-import registers
-from bus_trace import bus_trace
-from card import read_memory, read_registers
-from interface import bind, bring_up, unbind
-from registers import (
+
+from vm.support import registers
+from vm.support.bus_trace import bus_trace
+from vm.support.card import read_memory, read_registers
+from vm.support.interface import bind, bring_up, unbind
+from vm.support.registers import (
     CTRL,
     CTRL_EXT,
     CTRL_RST,
@@ -46,7 +47,7 @@ from registers import (
     VFTA,
     writes,
 )
-from traffic import tcp, transfer
+from vm.support.traffic import tcp, transfer
 
 pytestmark = pytest.mark.usefixtures("model")
 

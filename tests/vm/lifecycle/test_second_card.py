@@ -3,19 +3,23 @@
 import re
 
 import pytest
-from settings import change
-from survival import surviving, wait_for_message
-from traffic import transfer, udp, wait_for_traffic
+
+from vm.support.settings import change
+from vm.support.survival import surviving, wait_for_message
+from vm.support.traffic import transfer, udp, wait_for_traffic
 
 # The port's slot has the same interrupt line as eth0's.
-pytestmark = pytest.mark.vm(
-    qemu=(
-        "-machine q35"
-        " -device pcie-root-port,id=upstream,chassis=1,addr=7"
-        " -netdev hubport,id=second-port,hubid=0"
-        " -device e1000,id=second,netdev=second-port,bus=upstream,romfile="
-    ).split()
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.vm(
+        qemu=(
+            "-machine q35"
+            " -device pcie-root-port,id=upstream,chassis=1,addr=7"
+            " -netdev hubport,id=second-port,hubid=0"
+            " -device e1000,id=second,netdev=second-port,bus=upstream,romfile="
+        ).split()
+    ),
+]
 
 CARD = "/sys/bus/pci/devices/0000:01:00.0"
 ADDRESS = "203.0.113.1"

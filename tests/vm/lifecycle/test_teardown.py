@@ -1,8 +1,9 @@
 """Taking the interface, the card and the modules away under traffic."""
 
 import pytest
-from interface import bind, bring_up, is_bus_master, leftovers, unbind
-from traffic import checksum_errors, load, transfer, wait_for_traffic
+
+from vm.support.interface import bind, bring_up, is_bus_master, leftovers, unbind
+from vm.support.traffic import checksum_errors, load, transfer, wait_for_traffic
 
 pytestmark = pytest.mark.parametrize(
     "cpus", [pytest.param(cpus, marks=pytest.mark.vm(cpus=cpus)) for cpus in (1, 2)]

@@ -3,16 +3,19 @@
 from functools import partial
 
 import pytest
-import registers
-from card import read_registers
-from interface import add_link, bind, bring_up, unbind
-from registers import CTRL, FCRTH, FCRTL, ITR, MTA, RA, RCTL, RDLEN, TDLEN, VFTA
-from traffic import ping
 
 from rig.options import TEST_AID_MODEL
 from rig.qemu import ABLE_TO_SUSPEND
+from vm.support import registers
+from vm.support.card import read_registers
+from vm.support.interface import add_link, bind, bring_up, unbind
+from vm.support.registers import CTRL, FCRTH, FCRTL, ITR, MTA, RA, RCTL, RDLEN, TDLEN, VFTA
+from vm.support.traffic import ping
 
-pytestmark = pytest.mark.vm(driver="e1000_rs", model=TEST_AID_MODEL, qemu=ABLE_TO_SUSPEND)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.vm(driver="e1000_rs", model=TEST_AID_MODEL, qemu=ABLE_TO_SUSPEND),
+]
 
 CHOSEN = [RCTL, ITR, FCRTL, FCRTH]
 FIXED = "CTRL TCTL TIPG VET RXCSUM FCAL FCAH FCT FCTTV PBA RDLEN TDLEN"

@@ -1,10 +1,11 @@
 """What an 82544's MAC and PHY are told for each kind of link, and a link lost under load."""
 
 import pytest
-from card import read_registers
-from faults import broken_register
-from interface import bind, bring_up, counted, is_bus_master, set_mtu, unbind
-from registers import (
+
+from vm.support.card import read_registers
+from vm.support.faults import broken_register
+from vm.support.interface import bind, bring_up, counted, is_bus_master, set_mtu, unbind
+from vm.support.registers import (
     CTRL,
     CTRL_RFCE,
     CTRL_TFCE,
@@ -21,9 +22,9 @@ from registers import (
     restarted,
     writes,
 )
-from settings import BQL, wait_for_carrier
-from survival import stop_bus_mastering
-from traffic import ping, tcp, transfer
+from vm.support.settings import BQL, wait_for_carrier
+from vm.support.survival import stop_bus_mastering
+from vm.support.traffic import ping, tcp, transfer
 
 pytestmark = pytest.mark.vm(faults=True, model="e1000-82544gc")
 

@@ -4,10 +4,11 @@ import re
 from itertools import dropwhile
 
 import pytest
-from capture import mac_address
-from interface import set_mtu
-from registers import ICR, ICR_LSC, MDIC, STATUS, phy_writes, reads, restarted, writes
-from traffic import checksum_errors, ping, tcp, transfer, udp
+
+from vm.support.capture import mac_address
+from vm.support.interface import set_mtu
+from vm.support.registers import ICR, ICR_LSC, MDIC, STATUS, phy_writes, reads, restarted, writes
+from vm.support.traffic import checksum_errors, ping, tcp, transfer, udp
 
 pytestmark = pytest.mark.usefixtures("model")
 

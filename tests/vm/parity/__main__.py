@@ -6,14 +6,13 @@ import secrets
 import sys
 import time
 
-from parity import trial
-from parity.case import Case
-from parity.verdict import EXAMPLES, judge
-
 from checks.tally import Tally
 from rig.errors import RigError
 from rig.guest import Config, Guest
 from rig.options import DRIVERS, MODELS
+from vm.parity import trial
+from vm.parity.case import Case
+from vm.parity.verdict import EXAMPLES, judge
 
 SPARE_SECONDS = 300
 

@@ -2,9 +2,8 @@
 
 import math
 
-import frames
-
-from parity import addresses
+from vm.parity import addresses
+from vm.support import frames
 
 LARGEST = 65000
 PORT = 5001

@@ -2,7 +2,7 @@
 
 import random
 
-from parity import bursts, probes, settings
+from vm.parity import bursts, probes, settings
 
 
 class Case:

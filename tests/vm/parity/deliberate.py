@@ -1,8 +1,7 @@
 """The differences that are meant. Documentation/parity.rst gives the reason for each."""
 
-from frames import DOT1Q
-
-from parity.probes import PEER_DEVICE, PRIORITY
+from vm.parity.probes import PEER_DEVICE, PRIORITY
+from vm.support.frames import DOT1Q
 
 NAMES = PRIORITY_KEPT, TAG_IN_PLACE, MTU_REFUSED, LONG_FRAME_DROPPED = (
     "priority-kept",

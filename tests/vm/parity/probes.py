@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-import frames
-from frames import DOT1AD, DOT1Q
-
-from parity import addresses
-from parity.settings import INNER_VID, KNOWN_VID, MAX_MTU, SERVICE_VID, UNKNOWN_VID
+from vm.parity import addresses
+from vm.parity.settings import INNER_VID, KNOWN_VID, MAX_MTU, SERVICE_VID, UNKNOWN_VID
+from vm.support import frames
+from vm.support.frames import DOT1AD, DOT1Q
 
 HEADER, TAG, FCS = 14, 4, 4
 PRIORITY = 0xF000

@@ -4,8 +4,8 @@ import random
 from pathlib import Path
 from typing import NamedTuple
 
-from parity import addresses
 from rig import bpf
+from vm.parity import addresses
 
 MAX_MTU = 16110
 KNOWN_VID, SERVICE_VID, INNER_VID, UNKNOWN_VID = 5, 100, 4094, 77
@@ -114,5 +114,5 @@ def _batch(tool, lines):
 
 def _attach(program):
     """As a user would: the kernel takes native XDP where there is any, and else generic."""
-    source = Path(__file__).parent.parent / "in_guest/parity.bpf.c"
+    source = Path(__file__).parent.parent / "support/in_guest/parity.bpf.c"
     return f"ip link set eth0 xdp object {bpf.build(source)} program {program}"

@@ -4,10 +4,9 @@ import marshal
 from collections import defaultdict
 from typing import NamedTuple
 
-from capture import start_program
-
-from parity import addresses, bursts, probes
 from rig.errors import RigError
+from vm.parity import addresses, bursts, probes
+from vm.support.capture import start_program
 
 REFERENCE = "e1000"
 # The guest's clock skips the waits for the link, and QEMU's second after each change of mode.

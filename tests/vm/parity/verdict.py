@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from parity import addresses, deliberate, trial
-from parity.probes import HEADER, PEER_DEVICE
+from vm.parity import addresses, deliberate, trial
+from vm.parity.probes import HEADER, PEER_DEVICE
 
 LEAST_HELD = 0.9
 # Of the probes that are within the MTU, and are untagged and for the card or else outgoing.

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import frames
+from vm.support import frames
 
 _STATUS_CSUMNOTREADY, _STATUS_VLAN_VALID, _STATUS_CSUM_VALID = 1 << 3, 1 << 4, 1 << 7
 

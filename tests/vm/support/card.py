@@ -6,8 +6,8 @@ import time
 from contextlib import contextmanager
 from typing import NamedTuple
 
-import registers
-from registers import DESCRIPTOR_SIZE, TDBAH, TDBAL, TDLEN, TDT
+from vm.support import registers
+from vm.support.registers import DESCRIPTOR_SIZE, TDBAH, TDBAL, TDLEN, TDT
 
 
 def read_memory(guest, address, size):

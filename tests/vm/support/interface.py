@@ -1,6 +1,6 @@
 """Changing an interface for the length of one test, and setting it up again after a rebind."""
 
-from capture import mac_address
+from vm.support.capture import mac_address
 
 DRIVER = "/sys/bus/pci/drivers/e1000_rs"
 

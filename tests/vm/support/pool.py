@@ -2,10 +2,9 @@
 
 import time
 
-from interface import bring_up
-from traffic import forget_checksum_errors
-
 from rig.guest import Config, Guest
+from vm.support.interface import bring_up
+from vm.support.traffic import forget_checksum_errors
 
 
 class Pool:

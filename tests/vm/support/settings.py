@@ -2,7 +2,7 @@
 
 import json
 
-from interface import add_link
+from vm.support.interface import add_link
 
 SYSFS = "/sys/class/net/eth0"
 BQL = f"{SYSFS}/queues/tx-0/byte_queue_limits"

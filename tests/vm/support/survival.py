@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 
-from traffic import checksum_errors, load, transfer, wait_for_traffic
+from vm.support.traffic import checksum_errors, load, transfer, wait_for_traffic
 
 RECOVERY_SECONDS = 15
 # What the driver core and the PCI code log under the driver's name.

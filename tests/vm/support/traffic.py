@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from capture import mac_address, start_program
+from vm.support.capture import mac_address, start_program
 
 PORT = 7100
 _LOAD_PORT = 7200

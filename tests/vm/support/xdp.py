@@ -7,11 +7,10 @@ from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
-import frames
-from capture import capture, mac_address, send
-from interface import set_mtu
-
 from rig import bpf
+from vm.support import frames
+from vm.support.capture import capture, mac_address, send
+from vm.support.interface import set_mtu
 
 ABORTED, DROP, PASS, TX, REDIRECT = range(5)
 TO_SOCKET = 0

@@ -6,6 +6,8 @@ import pytest
 
 from bench import machines
 
+pytestmark = [pytest.mark.slow, pytest.mark.rig_only]
+
 BRIEF = "scripts/bench-peer --seconds 1 --runs 1"
 
 

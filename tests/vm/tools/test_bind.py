@@ -64,7 +64,7 @@ def test_retire_gives_the_card_back_unless_that_cuts_the_session(guest, over_ssh
     guest.write(f"/etc/driverctl.d/pci-{guest.pci_address}", "e1000_rs\n")
     guest.write("/etc/driverctl.d/pci-0000:00:09.0", "vfio-pci\n")
 
-    result = guest.run(f"{SSH if over_ssh else ''} scripts/retire")
+    result = guest.run(f"{SSH if over_ssh else ''} scripts/system/retire")
     assert driver(guest) == ("e1000_rs" if over_ssh else "e1000")
     assert ("until the next boot" in result.stderr) == over_ssh
     assert guest.run("ls /etc/driverctl.d").stdout == "pci-0000:00:09.0\n"

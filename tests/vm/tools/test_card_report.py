@@ -3,11 +3,14 @@
 import re
 
 import pytest
-from faults import inject
 
 from rig.options import TEST_AID_MODEL
+from vm.support.faults import inject
 
-pytestmark = pytest.mark.vm(driver="e1000_rs", model=TEST_AID_MODEL, faults=True)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.vm(driver="e1000_rs", model=TEST_AID_MODEL, faults=True),
+]
 
 REPORT = "/tmp/report"
 COMMAND = f"scripts/card-report --output {REPORT}"

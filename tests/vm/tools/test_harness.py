@@ -4,15 +4,15 @@ import random
 import zlib
 
 import pytest
-from interface import unplug_and_replug
-from registers import TDT
 
 from rig.errors import RigError
 from rig.guest import Config, Guest
 from rig.jobs import CommandError
 from rig.paths import CHECKOUT
+from vm.support.interface import unplug_and_replug
+from vm.support.registers import TDT
 
-pytestmark = pytest.mark.vm(driver="e1000", peer="same")
+pytestmark = [pytest.mark.slow, pytest.mark.rig_only, pytest.mark.vm(driver="e1000", peer="same")]
 
 
 def test_both_ends_answer_with_the_same_driver(guest):

@@ -14,6 +14,8 @@ import pytest
 
 from rig import paths
 
+pytestmark = pytest.mark.slow
+
 PATIENCE = 300
 
 

@@ -1,11 +1,13 @@
 """A short `make soak`, and that its checks can fail."""
 
 import pytest
-from faults import set_knobs
 
 from soak import supervisor
 from soak.in_guest.plan import Card, plan_round
 from soak.settings import Settings
+from vm.support.faults import set_knobs
+
+pytestmark = pytest.mark.slow
 
 SHORTEST = Settings(seed=1, minutes=0, operations=0, cycles=2)
 
@@ -28,7 +30,6 @@ def test_the_shortest_soak_passes(tmp_path):
     assert (tmp_path / "log").read_text().count("open eth0") == SHORTEST.cycles
 
 
-@pytest.mark.slow
 def test_a_flipped_bit_fails_the_soak(tmp_path):
     assert "damaged" in soak(tmp_path / "log", data_flip=1).failures[0]
 

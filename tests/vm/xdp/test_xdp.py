@@ -2,12 +2,12 @@
 
 import json
 
-import frames
 import pytest
-import xdp
-from capture import mac_address, send, start_program
-from interface import set_mtu
-from xdp import ABORTED, DROP, ETHERNET_HEADER, PASS, REDIRECT, TX, swapped, without_pass
+
+from vm.support import frames, xdp
+from vm.support.capture import mac_address, send, start_program
+from vm.support.interface import set_mtu
+from vm.support.xdp import ABORTED, DROP, ETHERNET_HEADER, PASS, REDIRECT, TX, swapped, without_pass
 
 # On both sides of each limit for copying, and of each buffer's end.
 SIZES = {

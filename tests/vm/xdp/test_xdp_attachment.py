@@ -3,17 +3,15 @@
 import json
 
 import pytest
-import registers
-import traffic
-import xdp
-from capture import send
-from interface import set_mtu
-from xdp import ABORTED, DROP, PASS, REDIRECT, TX, swapped
 
 from rig import bpf
+from vm.support import registers, traffic, xdp
+from vm.support.capture import send
+from vm.support.interface import set_mtu
+from vm.support.xdp import ABORTED, DROP, PASS, REDIRECT, TX, swapped
 
 # A second CPU receives while the first changes the program.
-pytestmark = pytest.mark.vm(cpus=2)
+pytestmark = [pytest.mark.slow, pytest.mark.vm(cpus=2)]
 
 SINGLE_BUFFER_MTU = 2030
 

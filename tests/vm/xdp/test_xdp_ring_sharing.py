@@ -8,13 +8,13 @@ import json
 import signal
 from collections import Counter
 
-import faults
 import pytest
-import registers
-import traffic
-import xdp
-from settings import BQL
-from xdp import PASS, TX, flood_command, swapped
+
+from vm.support import faults, registers, traffic, xdp
+from vm.support.settings import BQL
+from vm.support.xdp import PASS, TX, flood_command, swapped
+
+pytestmark = pytest.mark.slow
 
 LOSE_WRITES = f"{faults.KNOBS}/register_lose_writes"
 MORE_THAN_THE_RING = 4500

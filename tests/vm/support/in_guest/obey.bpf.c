@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-/* Programs that do to a frame what the frame itself asks for. tests/vm/xdp.py makes such frames. */
+/* Programs that do to a frame what the frame itself asks for. tests/vm/support/xdp.py makes such frames. */
 
 #include <linux/bpf.h>
 #include <linux/if_ether.h>

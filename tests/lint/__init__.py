@@ -1,0 +1,1 @@
+"""The linters of our own. checks/linters.py runs them with the others."""
