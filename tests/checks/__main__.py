@@ -2,8 +2,6 @@
 
 import argparse
 import sys
-import tempfile
-from pathlib import Path
 
 from checks import cargo, linters, python_tests
 from checks.tally import Tally
@@ -24,9 +22,7 @@ def run_part(part: str, pattern: str, driver: str) -> Tally:
             marks = {"slow": "slow", "debug": "driver"}.get(part, "" if pattern else "not slow")
             # Each VM of the debugging kernel has two CPUs.
             workers = 2 if part == "debug" else python_tests.WORKERS
-            with tempfile.TemporaryDirectory() as directory:
-                report = Path(directory) / "report.xml"
-                return python_tests.test(pattern, marks, driver, report, workers)
+            return python_tests.test(pattern, marks, driver, workers)
 
 
 def main() -> int:

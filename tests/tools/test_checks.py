@@ -5,9 +5,7 @@ import subprocess
 import pytest
 
 from checks import cargo, python_tests
-from checks.tally import Tally
 from lint import layers, rst
-from rig.kernel_log import KERNEL_TROUBLE
 from rig.paths import CHECKOUT
 
 
@@ -77,24 +75,3 @@ def test_selecting_nothing_is_a_failure():
     checks = subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True)
     assert checks.returncode == 1
     assert checks.stdout.endswith("\n0 passed, 1 failed\n")
-
-
-@pytest.mark.parametrize(
-    ("second", "total"),
-    [
-        (Tally(2), Tally(9)),
-        (Tally(1, ["b"]), Tally(8, ["b"])),
-        (Tally(1), Tally(7, ["a", "b"])),
-        (Tally(1, ["pytest could not run"]), Tally(7, ["a", "b"])),
-    ],
-)
-def test_only_a_test_that_passes_alone_is_forgiven(second, total, capsys):
-    assert python_tests.after_retry(Tally(7, ["a", "b"]), second) == total
-    assert capsys.readouterr().out.count("UNSTEADY") == total.passed - 7
-
-
-@pytest.mark.parametrize(("text", "retried"), [("lost a ping", True), (KERNEL_TROUBLE, False)])
-def test_a_kernel_report_gets_no_second_try(tmp_path, text, retried):
-    report = tmp_path / "report.xml"
-    report.write_text(f"<s><testcase><failure>{text}</failure></testcase></s>")
-    assert python_tests.deserves_retry(python_tests.count(report), report) == retried
