@@ -31,6 +31,7 @@ class Config:
     icount: bool = False
     faults: bool = False
     timeout: float = 600
+    append: tuple[str, ...] = ()
     qemu: tuple[str, ...] = ()
 
     def arguments(self) -> list[str]:
@@ -38,6 +39,7 @@ class Config:
         return [
             *(f"--{name}={getattr(self, name)}" for name in valued),
             *(f"--{name}" for name in ("icount", "faults") if getattr(self, name)),
+            *(f"--append={argument}" for argument in self.append),
             *(f"--qemu={argument}" for argument in self.qemu),
         ]
 

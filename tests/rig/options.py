@@ -38,6 +38,7 @@ class Options:
     kvm: bool = False
     faults: bool = False
     timeout: float | None = None
+    append: list[str] = field(default_factory=list)
     qemu: list[str] = field(default_factory=list)
     script: bytes | None = None
     """What bash runs in the guest; None for an interactive shell."""
@@ -97,6 +98,8 @@ def _take_valued_option(options: Options, argument: str, remaining: list[str]) -
             options.cpus = _cpu_count(value())
         case "--timeout":
             options.timeout = _seconds(value())
+        case "--append":
+            options.append.append(value())
         case "--qemu":
             options.qemu.append(value())
         case "--script":

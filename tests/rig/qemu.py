@@ -10,18 +10,20 @@ from rig.options import Options
 DUT_SLOT = 3
 PEER_SLOT = 5
 
-KERNEL_ARGUMENTS = (
+_KERNEL_ARGUMENTS = (
     # Warnings and worse reach the host, even from a guest that is about to die.
     "console=ttyS0 loglevel=5 printk.devkmsg=on oops=panic panic=-1",
     # An emulated CPU does not speculate, and a busy host upsets the timer checks.
     "mitigations=off nokaslr no_timer_check tsc=reliable cryptomgr.notests",
-    # Turns off the slab allocator's sheaves, whose stale pointers hide leaks from kmemleak.
-    *(["slab_debug=Z"] if paths.kernel_name() == "debug" else []),
 )
-# ACPI would take that kernel seconds to find a card's interrupt, each time it is enabled.
-DEBUG_KERNEL_ARGUMENTS = ("acpi=noirq",)
-# Only ACPI routes the interrupts again after a suspend. QEMU heeds the last -append.
-ABLE_TO_SUSPEND = ("-append", " ".join(KERNEL_ARGUMENTS))
+_DEBUG_KERNEL_DEFAULTS = {
+    # Turns off the slab allocator's sheaves, whose stale pointers hide leaks from kmemleak.
+    "slab_debug": "Z",
+    # ACPI would take that kernel seconds to find a card's interrupt, each time it is enabled.
+    "acpi": "noirq",
+}
+# For --append. Only ACPI routes the interrupts again after a suspend.
+ACPI_ROUTING = "acpi=force"
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,15 @@ def command(options: Options, descriptors: Descriptors) -> list[str]:
     ]
 
 
+def kernel_command_line(options: Options) -> str:
+    given = " ".join(options.append).split()
+    names = {argument.partition("=")[0] for argument in given}
+    defaults = _DEBUG_KERNEL_DEFAULTS if options.kernel == "debug" else {}
+    kept = (f"{name}={value}" for name, value in defaults.items() if name not in names)
+    return " ".join([*_KERNEL_ARGUMENTS, *kept, *options.append])
+
+
 def _machine(options: Options) -> list[str]:
-    arguments = KERNEL_ARGUMENTS + (DEBUG_KERNEL_ARGUMENTS if options.kernel == "debug" else ())
     return [
         *("-nodefaults", "-no-user-config", "-display", "none", "-action", "reboot=shutdown"),
         *("-machine", "pc", "-m", "1G", "-smp", str(options.cpus)),
@@ -64,7 +73,7 @@ def _machine(options: Options) -> list[str]:
         *(("-icount", "shift=0,sleep=off") if options.icount else ()),
         *("-kernel", str(paths.stage("KERNEL") / "vmlinuz")),
         *("-initrd", str(paths.stage("BOOT") / "initrd.img")),
-        *("-append", " ".join(arguments)),
+        *("-append", kernel_command_line(options)),
     ]
 
 

@@ -31,7 +31,8 @@ def config_of(item) -> Config:
     # These have too few tests to be worth a boot for each of the two builds.
     if DEBUGGING and (settings.get("model", MODELS[0]) != MODELS[0] or settings.get("icount")):
         settings["faults"] = True
-    settings["qemu"] = tuple(settings.get("qemu", ()))
+    for name in ("append", "qemu"):
+        settings[name] = tuple(settings.get(name, ()))
     settings["timeout"] = settings.get("timeout", Config.timeout) * paths.slowness() * SHARED_LIFE
     return Config(**settings)
 

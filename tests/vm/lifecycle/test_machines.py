@@ -2,17 +2,13 @@
 
 import pytest
 
-from rig.qemu import KERNEL_ARGUMENTS
+from rig.qemu import ACPI_ROUTING
 from vm.support.interface import bring_up, set_mtu
 from vm.support.survival import surviving
 from vm.support.traffic import tcp, transfer, udp, wait_for_traffic
 
 pytestmark = [pytest.mark.slow, pytest.mark.any_driver]
 
-STRICT_IOMMU = (
-    *("-machine", "q35", "-device", "intel-iommu"),
-    *("-append", " ".join([*KERNEL_ARGUMENTS, "intel_iommu=on iommu.strict=1"])),
-)
 SEVEN_MORE_CARDS = [
     word
     for number in range(7)
@@ -23,7 +19,10 @@ SEVEN_MORE_CARDS = [
 ]
 
 
-@pytest.mark.vm(qemu=STRICT_IOMMU)
+@pytest.mark.vm(
+    qemu=("-machine", "q35", "-device", "intel-iommu"),
+    append=("intel_iommu=on", "iommu.strict=1", ACPI_ROUTING),
+)
 def test_a_strict_iommu_sees_no_stray_dma(guest):
     """It logs each access to memory that is not mapped, which fails the test."""
     assert guest.read(f"/sys/bus/pci/devices/{guest.pci_address}/iommu_group/type") == "DMA"

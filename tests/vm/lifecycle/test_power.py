@@ -4,14 +4,14 @@ import pytest
 
 from rig.errors import RigError
 from rig.guest import Guest
-from rig.qemu import ABLE_TO_SUSPEND
+from rig.qemu import ACPI_ROUTING
 from vm.support import registers as reg
 from vm.support.interface import set_mtu
 from vm.support.settings import SYSFS, add_vlan, change, ethtool, set_rings
 from vm.support.survival import surviving
 from vm.support.traffic import transfer, wait_for_traffic
 
-pytestmark = [pytest.mark.slow, pytest.mark.vm(qemu=ABLE_TO_SUSPEND)]
+pytestmark = [pytest.mark.slow, pytest.mark.vm(append=[ACPI_ROUTING])]
 
 WUS = 0x5810
 WUC_PME = 1 << 1

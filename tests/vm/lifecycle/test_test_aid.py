@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from rig.options import TEST_AID_MODEL
-from rig.qemu import ABLE_TO_SUSPEND
+from rig.qemu import ACPI_ROUTING
 from vm.support import registers
 from vm.support.card import read_registers
 from vm.support.interface import add_link, bind, bring_up, unbind
@@ -14,7 +14,7 @@ from vm.support.traffic import ping
 
 pytestmark = [
     pytest.mark.slow,
-    pytest.mark.vm(driver="e1000_rs", model=TEST_AID_MODEL, qemu=ABLE_TO_SUSPEND),
+    pytest.mark.vm(driver="e1000_rs", model=TEST_AID_MODEL, append=[ACPI_ROUTING]),
 ]
 
 CHOSEN = [RCTL, ITR, FCRTL, FCRTH]

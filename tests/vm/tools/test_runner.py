@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import paths
+from rig import options, paths, qemu
 
 pytestmark = pytest.mark.slow
 
@@ -68,14 +68,26 @@ def test_two_at_once_each_get_their_own_arguments(start, tmp_path):
         *("--", "printf", "[%s]", "a b", "$HOME", "--cpus"),
     )
     second = start(
-        *("--model", "e1000-82545em", "--cpus", "2"),
-        *("--", "sh", "-c", "nproc; cat /sys/class/net/eth0/device/device"),
+        *("--model", "e1000-82545em", "--cpus", "2", "--append", "one=1", "--append=two"),
+        *(
+            "--",
+            "sh",
+            "-c",
+            "nproc; cat /sys/class/net/eth0/device/device; grep -o one=.* /proc/cmdline",
+        ),
     )
     status, stdout, stderr = finish(first)
     assert (status, stdout) == (0, b"[a b][$HOME][--cpus]")
     assert b"e1000x_" in stderr
     assert bytes([198, 51, 100, 2]) in capture.read_bytes()
-    assert finish(second) == (0, b"2\n0x100f\n", b"")
+    assert finish(second) == (0, b"2\n0x100f\none=1 two\n", b"")
+
+
+def test_a_kernel_argument_displaces_the_debugging_kernels_own_of_that_name():
+    def words(*arguments):
+        return set(qemu.kernel_command_line(options.parse(["--kernel=debug", *arguments])).split())
+
+    assert words() ^ words("--append", "acpi=force") == {"acpi=noirq", "acpi=force"}
 
 
 def test_the_time_limit_stops_the_guest(start):
