@@ -25,7 +25,7 @@ use net::modinfo::modinfo;
 
 macro_rules! version {
     () => {
-        "0.1.0"
+        env!("E1000_RS_VERSION")
     };
 }
 

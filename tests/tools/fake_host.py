@@ -48,7 +48,7 @@ class Host:
         self.kdir = root / "usr/src/headers"
         self.built = self.checkout / "build/host" / RELEASE
 
-        for name in ("rust", "scripts"):
+        for name in ("debian", "rust", "scripts"):
             shutil.copytree(CHECKOUT / name, self.checkout / name)
         for name in ("Kbuild", "Makefile"):
             shutil.copy(CHECKOUT / name, self.checkout)

@@ -3,6 +3,7 @@
 test_link_registers.py has the forced speeds, and test_moderation.py the coalescing.
 """
 
+import os
 import re
 
 import pytest
@@ -41,6 +42,11 @@ def test_driver_information(guest):
     assert "driver: e1000_rs" in lines
     assert f"version: {guest.run('modinfo -F version e1000_rs').stdout.strip()}" in lines
     assert f"bus-info: {guest.pci_address}" in lines
+
+
+@pytest.mark.skipif("E1000_RS_MODULES" in os.environ, reason="those modules are of any build")
+def test_the_modules_are_named_after_this_checkout(guest):
+    assert guest.read("/sys/module/e1000_rs/version") == os.environ["E1000_RS_VERSION"]
 
 
 def test_the_link_is_reported(guest):
