@@ -6,7 +6,7 @@ use kernel::prelude::*;
 
 use super::{watchdog, Adapter, Nic};
 use crate::{
-    logic::{queue_config::RxBuffers, switches::Switches},
+    logic::{csum_flags::CsumFlags, queue_config::RxBuffers},
     net::{
         context,
         ops::{Operations, RxMode},
@@ -101,7 +101,7 @@ impl Operations for Adapter<'_> {
 
     fn fix_features(dev: &Device<Self>, features: Features) -> Features {
         // Segmenting means filling in the TCP checksum.
-        let checksums_tcp = dev.settings.chosen_switches().has(Switches::TX_TCP4);
+        let checksums_tcp = dev.settings.chosen_switches().has(CsumFlags::TX_TCP4);
         if checksums_tcp && dev.mac.lock().config().link.allows_tso() {
             features
         } else {

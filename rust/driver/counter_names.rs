@@ -45,7 +45,7 @@ pub(super) const STATISTICS: &[Statistic<Counters>] = &[
     ("tx_flow_control_xon", |c| c.card.detail.tx_xon.get()),
     ("tx_flow_control_xoff", |c| c.card.detail.tx_xoff.get()),
     ("rx_long_byte_count", |c| c.card.rx_octets.get()),
-    ("rx_csum_offload_good", |c| c.rx.vouched.get()),
+    ("rx_csum_offload_good", |c| c.rx.csum_ok.get()),
     ("rx_csum_offload_errors", |c| c.rx.csum_bad.get()),
     ("alloc_rx_buff_failed", |c| c.rx.allocation_failures.get()),
     ("tx_smbus", |c| c.card.management.sent.get()),

@@ -9,11 +9,10 @@ use crate::{
         interrupts::Causes,
     },
     logic::{
+        csum_flags::CsumFlags,
         frame::{Transport, MIN_LEN},
-        offload::Offload,
-        rx_chain::Fault,
-        rx_checksum::Checked,
-        switches::Switches,
+        rx::{chain::RxError, checksum::Checked},
+        tx::offload::Offload,
     },
     net::{cell::Counter, packet::Packet},
 };
@@ -96,20 +95,20 @@ impl Tx {
     }
 
     #[inline(always)]
-    pub(super) fn count_checksums(&self, offload: &Offload, switches: Switches) {
+    pub(super) fn count_checksums(&self, offload: &Offload, switches: CsumFlags) {
         let Some(ip) = offload.ip.filter(|ip| ip.v4) else {
             return;
         };
         let frames = offload
             .segmentation
             .map_or(1, |segmentation| segmentation.segments);
-        if offload.ip_checksum && switches.has(Switches::TX_IP4) {
+        if offload.ip_checksum && switches.has(CsumFlags::TX_IP4) {
             self.csum_ip4.add(frames);
         }
         match ip.transport {
             _ if !offload.transport_checksum => {}
-            Transport::Tcp if switches.has(Switches::TX_TCP4) => self.csum_tcp4.add(frames),
-            Transport::Udp if switches.has(Switches::TX_UDP4) => self.csum_udp4.add(frames),
+            Transport::Tcp if switches.has(CsumFlags::TX_TCP4) => self.csum_tcp4.add(frames),
+            Transport::Udp if switches.has(CsumFlags::TX_UDP4) => self.csum_udp4.add(frames),
             _ => {}
         }
     }
@@ -141,7 +140,7 @@ pub(super) struct Rx {
     /// Good frames for which there was no skb.
     pub(super) dropped: Counter,
     pub(super) allocation_failures: Counter,
-    pub(super) vouched: Counter,
+    pub(super) csum_ok: Counter,
     pub(super) csum_bad: Counter,
     pub(super) csum_ip4: Counter,
     pub(super) csum_tcp4: Counter,
@@ -166,17 +165,17 @@ impl Rx {
         self.csum_tcp4.add(checked.tcp4);
         self.csum_udp4.add(checked.udp4);
         self.csum_bad.add(checked.bad);
-        self.vouched.add(checked.vouched);
+        self.csum_ok.add(checked.csum_ok);
     }
 
     #[cold]
-    pub(super) fn count_fault(&self, fault: Fault) {
+    pub(super) fn count_fault(&self, fault: RxError) {
         match fault {
-            Fault::Malformed => self.malformed.increment(),
-            Fault::Remainder => {}
-            Fault::Damaged => self.damaged.increment(),
-            Fault::TooShort => self.too_short.increment(),
-            Fault::TooLong => self.too_long.increment(),
+            RxError::Malformed => self.malformed.increment(),
+            RxError::Remainder => {}
+            RxError::Damaged => self.damaged.increment(),
+            RxError::TooShort => self.too_short.increment(),
+            RxError::TooLong => self.too_long.increment(),
         }
     }
 }

@@ -5,7 +5,7 @@
 use kernel::prelude::*;
 
 use super::Nic;
-use crate::{logic::eeprom::CHECKED_WORDS, net::Rtnl};
+use crate::{logic::nvm::CHECKED_WORDS, net::Rtnl};
 
 const MAX_WORDS: usize = 256;
 

@@ -9,11 +9,12 @@ use super::{counter_names, counters::Counters, self_test, Adapter};
 use crate::{
     hw::{counters::Extent, diagnostics},
     logic::{
-        link::{self, PausePolicy},
-        moderation::FIXED_USECS,
+        csum_flags::CsumFlags,
+        itr::FIXED_USECS,
+        link::{self, FlowControlPolicy},
         queue_config::RxBuffers,
         ring,
-        switches::Switches,
+        tx::shares,
     },
     net::{
         cell::Shared,
@@ -31,7 +32,7 @@ impl Operations for Adapter<'_> {
 
     const VERSION: &'static str = crate::VERSION;
     const STATISTICS: &'static [Statistic<Counters>] = counter_names::STATISTICS;
-    const PRIVATE_FLAGS: &'static [&'static str] = &Switches::NAMES;
+    const PRIVATE_FLAGS: &'static [&'static str] = &CsumFlags::NAMES;
     const SELF_TESTS: &'static [&'static str] = &self_test::NAMES;
     const RING_SIZES: RangeInclusive<u16> = ring::LIMITS;
     const DUMPED_REGISTERS: usize = diagnostics::DUMPED.len();
@@ -41,12 +42,12 @@ impl Operations for Adapter<'_> {
     }
 
     fn private_flags(dev: &Device<Self>) -> u32 {
-        dev.settings.chosen_switches().flags()
+        dev.settings.chosen_switches().bits()
     }
 
     fn set_private_flags(dev: &Device<Self>, rtnl: &Rtnl, flags: u32) -> Result {
         dev.settings
-            .choose_switches(Switches::from_flags(flags).ok_or(EINVAL)?);
+            .choose_switches(CsumFlags::from_flags(flags).ok_or(EINVAL)?);
         dev.update_features(rtnl);
         Ok(())
     }
@@ -122,7 +123,7 @@ impl Operations for Adapter<'_> {
     }
 
     fn pause(dev: &Device<Self>) -> Pause {
-        let PausePolicy { negotiate, wanted } = dev.mac.lock().config().pause;
+        let FlowControlPolicy { negotiate, wanted } = dev.mac.lock().config().pause;
         Pause {
             negotiate,
             rx: wanted.rx,
@@ -131,8 +132,8 @@ impl Operations for Adapter<'_> {
     }
 
     fn set_pause(dev: &Device<Self>, rtnl: &Rtnl, Pause { negotiate, rx, tx }: Pause) -> Result {
-        let wanted = link::Pause { rx, tx };
-        dev.set_pause(rtnl, PausePolicy { negotiate, wanted })
+        let wanted = link::FlowControl { rx, tx };
+        dev.set_pause(rtnl, FlowControlPolicy { negotiate, wanted })
     }
 
     fn set_link_settings(dev: &Device<Self>, rtnl: &Rtnl, wanted: &LinkSettings) -> Result {
@@ -205,7 +206,7 @@ impl Adapter<'_> {
             Copybreak::Tx => (
                 "tx-copybreak",
                 &self.settings.tx_copybreak,
-                ring::MAX_COPY_LEN,
+                shares::MAX_COPY_LEN,
             ),
         }
     }

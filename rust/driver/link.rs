@@ -6,10 +6,7 @@ use kernel::prelude::*;
 
 use super::{control::event, Adapter, Nic};
 use crate::{
-    logic::{
-        link::{Link, Pause, PausePolicy, Speed},
-        phy_board,
-    },
+    logic::link::{phy_board, FlowControl, FlowControlPolicy, LinkMode, Speed},
     net::{
         log,
         phy::{LinkSettings, Mac, Status},
@@ -48,10 +45,12 @@ impl Mac for Adapter<'_> {
         let Some((mbps, full_duplex)) = status.mode() else {
             return;
         };
-        let link = Link {
+        let link = LinkMode {
             speed: Speed::from_mbps(mbps).unwrap_or(Speed::Mbps1000),
             full_duplex,
-            negotiated: status.negotiated_pause().map(|(rx, tx)| Pause { rx, tx }),
+            negotiated: status
+                .negotiated_pause()
+                .map(|(rx, tx)| FlowControl { rx, tx }),
         };
         dev.configure(|config| {
             if link.allows_tso() != config.link.allows_tso() {
@@ -125,13 +124,13 @@ impl Nic<'_> {
         self.phy()?.renegotiate(rtnl)
     }
 
-    pub(super) fn set_pause(&self, rtnl: &Rtnl, policy: PausePolicy) -> Result {
+    pub(super) fn set_pause(&self, rtnl: &Rtnl, policy: FlowControlPolicy) -> Result {
         self.configure(|config| config.pause = policy);
         self.advertise_pause(rtnl)
     }
 
     fn advertise_pause(&self, rtnl: &Rtnl) -> Result {
-        let Pause { rx, tx } = self.mac.lock().config().pause.wanted;
+        let FlowControl { rx, tx } = self.mac.lock().config().pause.wanted;
         self.phy()?.advertise_pause(rtnl, rx, tx)
     }
 

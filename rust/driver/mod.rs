@@ -25,16 +25,17 @@ use kernel::{
     sync::{Mutex, SpinLockIrq},
 };
 
-pub(crate) use self::probe::E1000;
 use crate::{
     hw::{
         counters::Collector,
         mac::{Config, Mac},
         Hardware,
     },
-    logic::{microwire, wake},
+    logic::{chip::wake, nvm::microwire},
     net,
 };
+
+pub(crate) use self::probe::E1000;
 
 /// What all callbacks of one interface share, from probe to removal.
 #[pin_data]
@@ -47,7 +48,7 @@ pub(crate) struct Adapter<'a> {
     #[pin]
     mac: Mutex<Mac>,
     #[pin]
-    gate: SpinLockIrq<datapath::Gate>,
+    gate: SpinLockIrq<datapath::IrqMask>,
     #[pin]
     collector: SpinLockIrq<Collector>,
     #[pin]

@@ -7,7 +7,7 @@ use kernel::prelude::*;
 use super::{Adapter, Nic};
 use crate::{
     hw::{counters::Extent, mac::Activity},
-    logic::wake::Events,
+    logic::chip::wake::Events,
     net::{context, ethtool::wake, power::Power, Device, Rtnl},
 };
 

@@ -5,7 +5,7 @@
 use kernel::{new_mutex, new_spinlock_irq, pci, prelude::*};
 
 use super::{
-    datapath::{Datapath, Gate},
+    datapath::{Datapath, IrqMask},
     link::PHY_ADDRESS,
     settings::{self, Settings},
     Adapter, Nic,
@@ -13,10 +13,10 @@ use super::{
 use crate::{
     hw::{counters::Collector, mac::Mac, Hardware},
     logic::{
-        chip::{self, BOARDS},
-        eeprom::{Contents, CHECKSUM},
+        chip::{self, board::BOARDS, wake, Erratum, Feature},
         frame::{self, Address},
-        phy_board, wake,
+        link::phy_board,
+        nvm::{Contents, CHECKSUM},
     },
     net::{
         pci::{Function, Probe, UnsetDma},
@@ -54,7 +54,7 @@ impl Probe for E1000 {
         let pci = function.device();
         // A forced binding brings no entry of the table, so the IDs decide.
         let board =
-            chip::identify(pci.vendor_id().as_raw(), pci.device_id()).map_err(|reason| {
+            chip::board::identify(pci.vendor_id().as_raw(), pci.device_id()).map_err(|reason| {
                 dev_err!(pci, "not supported: {reason}\n");
                 ENODEV
             })?;
@@ -62,7 +62,7 @@ impl Probe for E1000 {
         let eeprom = Rtnl::with(|rtnl| reset_and_read_eeprom(&hw, rtnl))?;
         let dma = dma.with_address_bits(hw.bus.dma_bits())?;
 
-        let wakes = eeprom.enables_wake(hw.chip.has_management, hw.second_port);
+        let wakes = eeprom.enables_wake(hw.chip.has(Feature::Manc), hw.second_port);
         let supported_wake = wake::Events::supported(board.wake, hw.second_port, wakes);
         let default_wake = if wakes {
             supported_wake.0 & wake::Events::MAGIC.0
@@ -76,7 +76,7 @@ impl Probe for E1000 {
             loopback_test: Default::default(),
             counters: Default::default(),
             mac <- new_mutex!(Mac::new(&hw, station(&hw, &eeprom), eeprom.pause())),
-            gate <- new_spinlock_irq!(Gate::new()),
+            gate <- new_spinlock_irq!(IrqMask::new()),
             collector <- new_spinlock_irq!(Collector::new(&hw)),
             watchdog <- new_mutex!(super::watchdog::Watchdog::default()),
             had_link: Default::default(),
@@ -125,8 +125,8 @@ impl Probe for E1000 {
             hw.board.name,
             format_args!("{}", hw.bus)
         ));
-        let kind = match hw.chip.eeprom {
-            chip::EepromAccess::ReadRegister => "read-only",
+        let kind = match hw.chip.nvm {
+            chip::NvmAccess::Eerd => "read-only",
             _ => "MicroWire",
         };
         dev.info(fmt!("{kind} EEPROM, {} words\n", dev.eeprom_size.words()));
@@ -182,15 +182,18 @@ fn station(hw: &Hardware<'_>, eeprom: &Contents) -> Address {
 fn phy_flags(hw: &Hardware<'_>, eeprom: &Contents) -> u32 {
     let chip = hw.chip;
     [
-        (phy_board::REVISION_3, chip.revision_3_phy),
+        (phy_board::REVISION_3, chip.has(Feature::Revision3Phy)),
         (
             phy_board::CLASS_A,
-            chip.offers_class_a && eeprom.wants_class_a(),
+            chip.has(Feature::ClassA) && eeprom.wants_class_a(),
         ),
-        (phy_board::REVERSES_POLARITY, chip.reverses_polarity),
+        (
+            phy_board::REVERSES_POLARITY,
+            chip.suffers(Erratum::ReversedPolarity),
+        ),
         (
             phy_board::STAY_POWERED,
-            !chip.has_management || hw.is_managed(),
+            !chip.has(Feature::Manc) || hw.is_managed(),
         ),
     ]
     .into_iter()

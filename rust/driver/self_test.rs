@@ -7,7 +7,7 @@ use kernel::{io::poll::read_poll_timeout, prelude::*, time::Delta};
 use super::Nic;
 use crate::{
     hw::interrupts::Causes,
-    logic::{eeprom::CHECKSUM, ring::MAX_COPY_LEN},
+    logic::{nvm::CHECKSUM, tx::shares::MAX_COPY_LEN},
     net::{
         cell::{Counter, Shared},
         packet::Packet,

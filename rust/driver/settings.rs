@@ -4,11 +4,12 @@
 
 use crate::{
     logic::{
+        chip::wake,
+        csum_flags::CsumFlags,
         frame,
         queue_config::{QueueConfig, RxBuffers},
-        ring, rx_chain,
-        switches::Switches,
-        wake,
+        ring,
+        rx::chain,
     },
     net::{cell::Shared, log, Features},
 };
@@ -64,7 +65,7 @@ impl Settings {
             message_level: Shared::new(log::DRIVER | log::PROBE | log::LINK | log::TX_ERROR),
             wake: Shared::new(wake.0),
         };
-        this.choose_switches(Switches::DEFAULT);
+        this.choose_switches(CsumFlags::DEFAULT);
         this
     }
 
@@ -78,24 +79,24 @@ impl Settings {
         self.choose_switches(self.chosen_switches());
     }
 
-    pub(super) fn chosen_switches(&self) -> Switches {
-        Switches::from_bits(self.chosen_switches.get())
+    pub(super) fn chosen_switches(&self) -> CsumFlags {
+        CsumFlags::from_bits(self.chosen_switches.get())
     }
 
-    pub(super) fn choose_switches(&self, chosen: Switches) {
+    pub(super) fn choose_switches(&self, chosen: CsumFlags) {
         let features = self.features();
         let (tx, rx) = (
             features.has(Features::TX_CHECKSUM_IPV4),
             features.has(Features::RX_CHECKSUM),
         );
-        self.chosen_switches.set(chosen.flags());
-        self.switches.set(chosen.under(tx, rx).flags());
+        self.chosen_switches.set(chosen.bits());
+        self.switches.set(chosen.under(tx, rx).bits());
     }
 
     /// The checksum switches that are in force.
     #[inline]
-    pub(super) fn switches(&self) -> Switches {
-        Switches::from_bits(self.switches.get())
+    pub(super) fn switches(&self) -> CsumFlags {
+        CsumFlags::from_bits(self.switches.get())
     }
 
     pub(super) fn queue_config(&self) -> QueueConfig {
@@ -107,9 +108,9 @@ impl Settings {
     }
 
     #[inline]
-    pub(super) fn rx_rules(&self, buffers: RxBuffers) -> rx_chain::Rules {
+    pub(super) fn rx_rules(&self, buffers: RxBuffers) -> chain::Rules {
         let features = self.features();
-        rx_chain::Rules {
+        chain::Rules {
             buffers,
             keep_fcs: features.has(Features::RX_FCS),
             accept_all: features.has(Features::RX_ALL),

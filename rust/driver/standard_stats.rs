@@ -49,7 +49,7 @@ impl Statistics for Adapter<'_> {
         stats.packets = rx.packets.get();
         stats.bytes = rx.bytes.get();
         stats.alloc_fail = rx.allocation_failures.get();
-        stats.csum_unnecessary = rx.vouched.get();
+        stats.csum_unnecessary = rx.csum_ok.get();
         stats.csum_bad = rx.csum_bad.get();
         stats.hw_drop_overruns = dev.collect(Extent::Basic).card.missed.get();
     }

@@ -3,7 +3,10 @@
 //! The card's statistics registers (section 13.7), summed into totals that outlive a reset.
 
 use super::Hardware;
-use crate::{logic::counter::MaybeSticky, net::cell::Counter};
+use crate::{
+    logic::chip::{counter::MaybeSticky, Feature},
+    net::cell::Counter,
+};
 
 /// Defines a group of totals, each fed by the 32-bit register at its offset.
 macro_rules! group {
@@ -143,7 +146,7 @@ impl Collector {
         totals
             .no_buffer
             .add(self.no_buffer.take(|| read(NO_BUFFER)));
-        if hw.chip.has_management {
+        if hw.chip.has(Feature::Manc) {
             totals.management.collect(hw);
         }
         for (total, offset) in [

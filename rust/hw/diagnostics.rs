@@ -5,7 +5,10 @@
 use kernel::io::register::Register;
 
 use super::{regs::*, Hardware};
-use crate::logic::filter::{EXTRA_ADDRESSES, TABLE_WORDS};
+use crate::logic::{
+    chip::Feature,
+    rx::filter::{EXTRA_ADDRESSES, TABLE_WORDS},
+};
 
 /// What a dump holds, in order. None of these changes when read.
 pub(crate) const DUMPED: [usize; 32] = [
@@ -61,9 +64,9 @@ impl Hardware<'_> {
     pub(crate) fn dump_registers(&self, words: &mut [u32]) {
         for (word, offset) in words.iter_mut().zip(DUMPED) {
             let present = match offset {
-                ITR::OFFSET => self.chip.has_throttle,
-                MANC::OFFSET => self.chip.has_management,
-                LEDCTL::OFFSET => self.chip.has_led_control,
+                ITR::OFFSET => self.chip.has(Feature::Itr),
+                MANC::OFFSET => self.chip.has(Feature::Manc),
+                LEDCTL::OFFSET => self.chip.has(Feature::Ledctl),
                 _ => true,
             };
             *word = if present {

@@ -16,9 +16,11 @@ use kernel::{
 use super::{io::Registers, regs::*, Hardware};
 use crate::{
     logic::{
-        chip::EepromAccess,
-        eeprom::{Contents, CHECKED_WORDS},
-        microwire::{self, Levels, MicroWire, Size},
+        chip::NvmAccess,
+        nvm::{
+            microwire::{self, Levels, MicroWire, Size},
+            Contents, CHECKED_WORDS,
+        },
     },
     net::Rtnl,
 };
@@ -72,7 +74,7 @@ fn errno(error: microwire::Error) -> Error {
 
 impl Hardware<'_> {
     pub(crate) fn eeprom_size(&self) -> Size {
-        if self.chip.eeprom == EepromAccess::ArbitratedPins && self.regs.read(EECD).large() {
+        if self.chip.nvm == NvmAccess::ArbitratedPins && self.regs.read(EECD).large() {
             Size::Words256
         } else {
             Size::Words64
@@ -81,8 +83,8 @@ impl Hardware<'_> {
 
     /// Reads `words`, starting at word `first`.
     pub(crate) fn read_eeprom(&self, rtnl: &Rtnl, first: u16, words: &mut [u16]) -> Result {
-        let mut pins = match self.chip.eeprom {
-            EepromAccess::ReadRegister => None,
+        let mut pins = match self.chip.nvm {
+            NvmAccess::Eerd => None,
             _ => Some(self.microwire(rtnl)?),
         };
         for (address, word) in (first..u16::MAX).zip(words) {
@@ -103,7 +105,7 @@ impl Hardware<'_> {
 
     /// Writes `words`, starting at word `first`, and reads each back.
     pub(crate) fn write_eeprom(&self, rtnl: &Rtnl, first: u16, words: &[u16]) -> Result {
-        if self.chip.eeprom == EepromAccess::ReadRegister {
+        if self.chip.nvm == NvmAccess::Eerd {
             return Err(EOPNOTSUPP);
         }
         let mut pins = self.microwire(rtnl)?;
@@ -116,7 +118,7 @@ impl Hardware<'_> {
         let pins = Pins {
             regs: &self.regs,
             value: self.regs.read(EECD),
-            arbitrated: self.chip.eeprom == EepromAccess::ArbitratedPins,
+            arbitrated: self.chip.nvm == NvmAccess::ArbitratedPins,
         };
         MicroWire::acquire(pins, self.eeprom_size()).map_err(errno)
     }

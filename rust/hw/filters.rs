@@ -4,8 +4,9 @@
 
 use super::{regs, Hardware};
 use crate::logic::{
-    filter::{Addresses, Table, EXTRA_ADDRESSES},
+    chip::Erratum,
     frame::Address,
+    rx::filter::{Addresses, Table, EXTRA_ADDRESSES},
 };
 
 const ADDRESS_VALID: u32 = 1 << 31;
@@ -61,10 +62,14 @@ impl Filters {
 
 fn write_table(hw: &Hardware<'_>, base: usize, held: &mut Table, known: bool, wanted: &Table) {
     let old = known.then_some(&*held);
-    wanted.write_changes(old, hw.chip.odd_table_write_damages, |index, word| {
-        hw.regs
-            .write_at(base.wrapping_add(index.wrapping_mul(4)), word);
-    });
+    wanted.write_changes(
+        old,
+        hw.chip.suffers(Erratum::OddTableWrite),
+        |index, word| {
+            hw.regs
+                .write_at(base.wrapping_add(index.wrapping_mul(4)), word);
+        },
+    );
     held.clone_from(wanted);
 }
 

@@ -5,7 +5,7 @@
 use core::ops::{BitAnd, BitOr};
 
 use super::{io::GONE, regs::*, Hardware};
-use crate::logic::moderation;
+use crate::logic::{chip::Feature, itr};
 
 /// A set of interrupt causes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,9 +81,9 @@ impl Hardware<'_> {
 
     /// Keeps interrupts `usecs` apart, on chips that can.
     pub(crate) fn throttle_interrupts(&self, usecs: u16) {
-        if self.chip.has_throttle {
+        if self.chip.has(Feature::Itr) {
             self.regs
-                .write(ITR::from(u32::from(moderation::throttle_units(usecs))));
+                .write(ITR::from(u32::from(itr::throttle_units(usecs))));
         }
     }
 }

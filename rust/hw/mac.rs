@@ -9,11 +9,11 @@ use kernel::{io::register::FixedRegister, prelude::*};
 
 use super::{filters::Filters, regs::*, Hardware};
 use crate::logic::{
-    filter::{Addresses, Table},
+    chip::{wake, Feature},
     frame::{Address, STANDARD_MTU},
-    link::{Link, Pause, PausePolicy, Speed, Watermarks},
+    link::{FlowControl, FlowControlPolicy, LinkMode, Speed, Watermarks},
     queue_config::RxBuffers,
-    wake,
+    rx::filter::{Addresses, Table},
 };
 
 /// What the MAC is doing.
@@ -39,8 +39,8 @@ pub(crate) struct Config {
     /// Also take damaged frames and MAC control frames.
     pub(crate) accept_all: bool,
     pub(crate) mtu: u16,
-    pub(crate) link: Link,
-    pub(crate) pause: PausePolicy,
+    pub(crate) link: LinkMode,
+    pub(crate) pause: FlowControlPolicy,
     /// The PHY may not fall back to a lower speed, which would lose the link.
     pub(crate) gigabit_only: bool,
     /// The PHY loops frames back, and reports no link while it does.
@@ -88,11 +88,11 @@ impl Mac {
     }
 
     /// Takes over a card that has just been reset. Nothing is written before [`Self::update`].
-    pub(crate) fn new(hw: &Hardware<'_>, station: Address, pause: Pause) -> impl Init<Self> {
+    pub(crate) fn new(hw: &Hardware<'_>, station: Address, pause: FlowControl) -> impl Init<Self> {
         let defaults = Defaults {
             ctrl: hw.regs.read(CTRL),
-            ledctl: hw.chip.has_led_control.then(|| hw.regs.read(LEDCTL)),
-            manc: hw.chip.has_management.then(|| hw.regs.read(MANC)),
+            ledctl: hw.chip.has(Feature::Ledctl).then(|| hw.regs.read(LEDCTL)),
+            manc: hw.chip.has(Feature::Manc).then(|| hw.regs.read(MANC)),
         };
         init!(Self {
             wanted <- init!(Config {
@@ -105,8 +105,8 @@ impl Mac {
                 all_multicast: false,
                 accept_all: false,
                 mtu: STANDARD_MTU,
-                link: Link::GIGABIT,
-                pause: PausePolicy {
+                link: LinkMode::GIGABIT,
+                pause: FlowControlPolicy {
                     negotiate: true,
                     wanted: pause,
                 },
@@ -231,22 +231,22 @@ impl Config {
         matches!(self.activity, Activity::Running(_) | Activity::Draining)
     }
 
-    fn link_in_force(&self) -> Link {
+    fn link_in_force(&self) -> LinkMode {
         if self.loopback {
-            Link {
+            LinkMode {
                 negotiated: None,
-                ..Link::GIGABIT
+                ..LinkMode::GIGABIT
             }
         } else {
             self.link
         }
     }
 
-    fn pause_in_force(&self) -> Pause {
+    fn pause_in_force(&self) -> FlowControl {
         match self.activity {
             // A receiver without buffers would pause the partner for ever.
             Activity::Running(_) if !self.loopback => self.link.pause(self.pause),
-            _ => Pause::default(),
+            _ => FlowControl::default(),
         }
     }
 
@@ -277,7 +277,7 @@ impl Config {
             Speed::Mbps100 => ctrl.with_const_speed::<1>(),
             Speed::Mbps1000 => ctrl.with_const_speed::<2>(),
         };
-        if self.wake_events() != wake::Events::NONE && hw.chip.has_management {
+        if self.wake_events() != wake::Events::NONE && hw.chip.has(Feature::Manc) {
             ctrl = ctrl
                 .with_advertise_cold_wake(true)
                 .with_phy_power_management(true);
@@ -285,7 +285,7 @@ impl Config {
             ctrl = ctrl.with_phy_power_management(false);
         }
         match self.led {
-            Some(lit) if !hw.chip.has_led_control => {
+            Some(lit) if !hw.chip.has(Feature::Ledctl) => {
                 ctrl.with_pin0_output(true).with_pin0_high(!lit)
             }
             _ => ctrl,

@@ -23,10 +23,7 @@ use kernel::prelude::*;
 
 use self::io::Registers;
 use crate::{
-    logic::{
-        bus::Bus,
-        chip::{Board, Chip, Reset},
-    },
+    logic::chip::{board::Board, bus::Bus, Chip, Feature, Reset},
     net::{io_port::IoPorts, pci::Function},
 };
 
@@ -94,6 +91,6 @@ impl<'a> Hardware<'a> {
 
     /// Whether management firmware shares the port, and so needs the link while we are down.
     pub(crate) fn is_managed(&self) -> bool {
-        self.chip.has_management && self.regs.read(regs::MANC).smbus_enabled()
+        self.chip.has(Feature::Manc) && self.regs.read(regs::MANC).smbus_enabled()
     }
 }

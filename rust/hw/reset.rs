@@ -9,7 +9,10 @@ use kernel::{
 };
 
 use super::{interrupts::Causes, regs::*, Hardware};
-use crate::logic::{chip::Reset, frame::ETHERTYPE_VLAN};
+use crate::logic::{
+    chip::{Erratum, Feature, Reset},
+    frame::ETHERTYPE_VLAN,
+};
 
 /// The I/O BAR is a window: one port takes a register's offset, and the next its value.
 pub(super) const PORTS_LEN: usize = 8;
@@ -40,7 +43,7 @@ impl Hardware<'_> {
             (Reset::Memory | Reset::IoPort, _) => self.regs.write(command),
         }
 
-        if self.chip.reloads_eeprom {
+        if self.chip.has(Feature::AutoRead) {
             fsleep(Delta::from_millis(5));
         } else {
             fsleep(Delta::from_micros(10));
@@ -69,8 +72,8 @@ impl Hardware<'_> {
         regs.write(FCT::from(0x8808));
         regs.write(FCTTV::from(0xffff));
 
-        // Both are always checked, and the switches only decide what we make of the result. That
-        // way no switch has to stop the receiver.
+        // Both are always checked, and the flags only decide what we make of the result. That
+        // way no flag has to stop the receiver.
         regs.write(RXCSUM::zeroed().with_ip(true).with_transport(true));
         regs.write(RDTR::zeroed());
         regs.write(WUS::from(!0));
@@ -84,7 +87,7 @@ impl Hardware<'_> {
         );
         // No descriptor asks for the delay, but the manual does not allow zero.
         regs.write(TIDV::from(1));
-        if self.chip.has_write_back_policy {
+        if self.chip.has(Feature::Wthresh) {
             let policy = regs.read(TXDCTL).with_count_descriptors(true);
             regs.write(policy.with_const_write_back_threshold::<1>());
         }
@@ -92,7 +95,7 @@ impl Hardware<'_> {
         if self.board.needs_strict_ordering {
             regs.write(regs.read(CTRL_EXT).with_strict_ordering(true));
         }
-        if self.bus.pcix && self.chip.limits_pcix_reads {
+        if self.bus.pcix && self.chip.suffers(Erratum::LongPcixRead) {
             self.function.limit_pcix_reads(MAX_PCIX_READ)?;
         }
         Ok(())

@@ -6,11 +6,7 @@ use kernel::prelude::*;
 
 use super::{regs::*, Hardware};
 use crate::{
-    logic::{
-        bus,
-        descriptor::{RxStatus, TxDescriptor},
-        ring,
-    },
+    logic::{chip::bus, ring, rx::descriptor::RxStatus, tx::descriptor::TxDescriptor},
     net::{
         dma::{self, Descriptors},
         fault,

@@ -7,23 +7,13 @@
 
 #![forbid(unsafe_code)]
 
-pub(crate) mod bus;
 pub(crate) mod chip;
-pub(crate) mod counter;
-pub(crate) mod descriptor;
-pub(crate) mod eeprom;
-pub(crate) mod filter;
+pub(crate) mod csum_flags;
 pub(crate) mod frame;
-pub(crate) mod governor;
+pub(crate) mod itr;
 pub(crate) mod link;
-pub(crate) mod microwire;
-pub(crate) mod moderation;
-pub(crate) mod offload;
-pub(crate) mod phy_board;
+pub(crate) mod nvm;
 pub(crate) mod queue_config;
 pub(crate) mod ring;
-pub(crate) mod rx_chain;
-pub(crate) mod rx_checksum;
-pub(crate) mod switches;
-pub(crate) mod tx_plan;
-pub(crate) mod wake;
+pub(crate) mod rx;
+pub(crate) mod tx;

@@ -4,7 +4,7 @@
 
 #![deny(unsafe_code)]
 
-#[path = "../logic/phy_board.rs"]
+#[path = "../logic/link/phy_board.rs"]
 mod board;
 mod extension;
 mod regs;

@@ -5,9 +5,9 @@
 use super::input::Input;
 use crate::{
     logic::{
-        offload::{Partial, Request},
         queue_config::RxBuffers,
-        rx_chain::Rules,
+        rx::chain::Rules,
+        tx::offload::{Partial, Request},
     },
     model::{
         checksum::put16,

@@ -2,11 +2,12 @@
 
 //! The slot's description, and the rules for DMA addresses.
 
+use proptest::prelude::*;
+
 use crate::{
-    logic::bus::{is_writable_span, Bus},
+    logic::chip::bus::{is_writable_span, Bus},
     support::property::for_all,
 };
-use proptest::prelude::*;
 
 #[test]
 fn each_mode_is_named_and_only_pcix_gets_64_bit_addresses() {

@@ -2,7 +2,10 @@
 
 //! The board table, against the 37 device IDs of the family and each chip's errata.
 
-use crate::logic::chip::{identify, Board, Chip, EepromAccess, Reset, WakePorts, BOARDS};
+use crate::logic::chip::{
+    board::{identify, Board, WakePorts, BOARDS},
+    Chip, Erratum, Feature, NvmAccess, Reset,
+};
 
 const INTEL: u16 = 0x8086;
 const TEST_AID: u16 = 0x10d3;
@@ -79,23 +82,18 @@ fn nothing_else_is_recognised_but_the_test_aid() {
         .filter(|&id| id != TEST_AID && identify(INTEL, id) != Err("it is not an 8254x"));
     assert_eq!(family.count(), 37);
     assert_eq!(identify(0x10ec, 0x100e), Err("it is not an Intel device"));
-    assert_eq!(
-        identify(INTEL, TEST_AID).unwrap().chip.eeprom,
-        EepromAccess::ReadRegister
-    );
+    assert_eq!(identify(INTEL, TEST_AID).unwrap().chip.nvm, NvmAccess::Eerd);
 }
 
 #[test]
 fn the_82544_lacks_the_later_registers() {
-    assert_chips(&[I82544], |chip| !chip.has_throttle);
-    assert_chips(&[I82544], |chip| !chip.has_management);
-    assert_chips(&[I82544], |chip| !chip.has_led_control);
-    assert_chips(&[I82544], |chip| !chip.has_write_back_policy);
-    assert_chips(&[I82544], |chip| !chip.reloads_eeprom);
-    assert_chips(&[I82544], |chip| chip.eeprom == EepromAccess::Pins);
-    assert_chips(&CLAIMED[1..], |chip| {
-        chip.eeprom == EepromAccess::ArbitratedPins
-    });
+    assert_chips(&[I82544], |chip| !chip.has(Feature::Itr));
+    assert_chips(&[I82544], |chip| !chip.has(Feature::Manc));
+    assert_chips(&[I82544], |chip| !chip.has(Feature::Ledctl));
+    assert_chips(&[I82544], |chip| !chip.has(Feature::Wthresh));
+    assert_chips(&[I82544], |chip| !chip.has(Feature::AutoRead));
+    assert_chips(&[I82544], |chip| chip.nvm == NvmAccess::Pins);
+    assert_chips(&CLAIMED[1..], |chip| chip.nvm == NvmAccess::ArbitratedPins);
 }
 
 #[test]
@@ -104,15 +102,17 @@ fn each_erratum_is_on_its_own_chips() {
         &[I82544, I82540, I82545, I82546],
         &[I82545_REV3, I82546_REV3],
     );
-    assert_chips(&[I82544], |chip| chip.odd_table_write_damages);
-    assert_chips(&[I82544], |chip| chip.hangs_on_low_dword_end);
-    assert_chips(&[I82544], |chip| chip.reverses_polarity);
-    assert_chips(&[I82544], |chip| !chip.early_write_back_after_tso);
+    assert_chips(&[I82544], |chip| chip.suffers(Erratum::OddTableWrite));
+    assert_chips(&[I82544], |chip| chip.suffers(Erratum::LowDwordEnd));
+    assert_chips(&[I82544], |chip| chip.suffers(Erratum::ReversedPolarity));
+    assert_chips(&[I82544], |chip| {
+        !chip.suffers(Erratum::EarlyWriteBackAfterTso)
+    });
     assert_chips(early, |chip| chip.reset == Reset::IoPort);
-    assert_chips(early, |chip| chip.limits_pcix_reads);
+    assert_chips(early, |chip| chip.suffers(Erratum::LongPcixRead));
     assert_chips(revision_3, |chip| chip.reset == Reset::Shadow);
-    assert_chips(revision_3, |chip| chip.revision_3_phy);
-    assert_chips(&[I82545_REV3], |chip| chip.offers_class_a);
+    assert_chips(revision_3, |chip| chip.has(Feature::Revision3Phy));
+    assert_chips(&[I82545_REV3], |chip| chip.has(Feature::ClassA));
     assert_boards(&[&[0x1099, 0x10b5]], |board| board.needs_strict_ordering);
 }
 

@@ -2,8 +2,9 @@
 
 //! Counting from a register that clears when read, and from one that does not.
 
-use crate::{logic::counter::MaybeSticky, support::property::for_all};
 use proptest::{collection::vec, prelude::*};
+
+use crate::{logic::chip::counter::MaybeSticky, support::property::for_all};
 
 /// For each call, the events before it and those that come just before its first few reads.
 fn calls() -> impl Strategy<Value = Vec<(u32, Vec<u32>)>> {

@@ -2,15 +2,16 @@
 
 //! The meaning of the EEPROM's words.
 
+use proptest::prelude::*;
+
 use crate::{
     logic::{
-        eeprom::{Contents, CHECKSUM},
-        link::Pause,
+        link::FlowControl,
+        nvm::{Contents, CHECKSUM},
     },
     oracle,
     support::property::for_all,
 };
-use proptest::prelude::*;
 
 fn with_word(index: usize, word: u16) -> Contents {
     let mut contents = Contents([0; 64]);
@@ -59,7 +60,11 @@ fn two_bits_choose_the_default_flow_control() {
         (0x2000, false, true),
         (0x3000, true, true),
     ] {
-        assert_eq!(with_word(0x0f, word).pause(), Pause { rx, tx }, "{word:#x}");
+        assert_eq!(
+            with_word(0x0f, word).pause(),
+            FlowControl { rx, tx },
+            "{word:#x}"
+        );
     }
 }
 

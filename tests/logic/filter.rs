@@ -2,15 +2,16 @@
 
 //! The address lists and the two bit tables.
 
+use proptest::{collection::vec, prelude::*};
+use std::collections::BTreeSet;
+
 use crate::{
     logic::{
-        filter::{multicast_hash, Addresses, Table},
         frame::Address,
+        rx::filter::{multicast_hash, Addresses, Table},
     },
     support::property::for_all,
 };
-use proptest::{collection::vec, prelude::*};
-use std::collections::BTreeSet;
 
 fn table(bits: &[u16]) -> Table {
     let mut table = Table::EMPTY;

@@ -3,31 +3,31 @@
 //! Flow control, FIFO levels and spacing, for each speed, duplex and MTU.
 
 use crate::logic::{
-    chip::{identify, BOARDS},
-    link::{next_frame_spacing, Link, Pause, PausePolicy, Speed, Watermarks},
+    chip::board::{identify, BOARDS},
+    link::{next_frame_spacing, FlowControl, FlowControlPolicy, LinkMode, Speed, Watermarks},
 };
 
-const OFF: Pause = Pause {
+const OFF: FlowControl = FlowControl {
     rx: false,
     tx: false,
 };
-const RX: Pause = Pause {
+const RX: FlowControl = FlowControl {
     rx: true,
     tx: false,
 };
-const TX: Pause = Pause {
+const TX: FlowControl = FlowControl {
     rx: false,
     tx: true,
 };
-const BOTH: Pause = Pause { rx: true, tx: true };
-const PAUSES: [Pause; 4] = [OFF, RX, TX, BOTH];
+const BOTH: FlowControl = FlowControl { rx: true, tx: true };
+const PAUSES: [FlowControl; 4] = [OFF, RX, TX, BOTH];
 const SPEEDS: [Speed; 3] = [Speed::Mbps10, Speed::Mbps100, Speed::Mbps1000];
 
 /// The link at each speed, negotiated in each way or forced.
-fn links(full_duplex: bool) -> impl Iterator<Item = Link> {
+fn links(full_duplex: bool) -> impl Iterator<Item = LinkMode> {
     let outcomes = PAUSES.into_iter().map(Some).chain([None]);
     outcomes.flat_map(move |negotiated| {
-        SPEEDS.map(|speed| Link {
+        SPEEDS.map(|speed| LinkMode {
             speed,
             full_duplex,
             negotiated,
@@ -40,9 +40,9 @@ fn there_are_three_speeds_and_only_gigabit_segments() {
     assert_eq!([10, 100, 1000].map(Speed::from_mbps), SPEEDS.map(Some));
     assert_eq!([0, 2500, u32::MAX].map(Speed::from_mbps), [None; 3]);
     assert_eq!(
-        SPEEDS.map(|speed| Link {
+        SPEEDS.map(|speed| LinkMode {
             speed,
-            ..Link::GIGABIT
+            ..LinkMode::GIGABIT
         }
         .allows_tso()),
         [false, false, true]
@@ -51,10 +51,10 @@ fn there_are_three_speeds_and_only_gigabit_segments() {
 
 #[test]
 fn only_a_link_that_was_not_negotiated_is_forced_on_the_mac() {
-    assert!(!Link::GIGABIT.is_forced());
-    assert!(Link {
+    assert!(!LinkMode::GIGABIT.is_forced());
+    assert!(LinkMode {
         negotiated: None,
-        ..Link::GIGABIT
+        ..LinkMode::GIGABIT
     }
     .is_forced());
 }
@@ -64,7 +64,7 @@ fn half_duplex_never_pauses() {
     for link in links(false) {
         for negotiate in [false, true] {
             assert_eq!(
-                link.pause(PausePolicy {
+                link.pause(FlowControlPolicy {
                     negotiate,
                     wanted: BOTH
                 }),
@@ -79,7 +79,7 @@ fn half_duplex_never_pauses() {
 fn forced_flow_control_ignores_the_partner() {
     for link in links(true) {
         assert_eq!(
-            PAUSES.map(|wanted| link.pause(PausePolicy {
+            PAUSES.map(|wanted| link.pause(FlowControlPolicy {
                 negotiate: false,
                 wanted
             })),
@@ -98,7 +98,7 @@ fn negotiated_flow_control_is_what_was_both_agreed_and_wanted() {
             Some(OFF) | None => [OFF; 4],
         };
         let actual = PAUSES.map(|wanted| {
-            link.pause(PausePolicy {
+            link.pause(FlowControlPolicy {
                 negotiate: true,
                 wanted,
             })

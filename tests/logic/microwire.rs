@@ -2,12 +2,13 @@
 
 //! The MicroWire protocol, against a simulated part.
 
+use proptest::{prelude::*, sample::select};
+
 use crate::{
-    logic::microwire::{Error, Levels, MicroWire, Size},
+    logic::nvm::microwire::{Error, Levels, MicroWire, Size},
     model::eeprom_part::{Part, Writes},
     support::property::for_all,
 };
-use proptest::{prelude::*, sample::select};
 
 const SIZES: [(Size, u16); 2] = [(Size::Words64, 64), (Size::Words256, 256)];
 

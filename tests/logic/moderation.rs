@@ -2,11 +2,12 @@
 
 //! The user's moderation setting.
 
+use proptest::{collection::vec, prelude::*};
+
 use crate::{
-    logic::moderation::{throttle_units, Setting},
+    logic::itr::{throttle_units, Setting},
     support::property::for_all,
 };
-use proptest::{collection::vec, prelude::*};
 
 fn fixed(usecs: u16) -> Setting {
     let mut setting = adaptive(usecs);

@@ -2,10 +2,12 @@
 
 //! Which requests the card is given, and that hostile ones do no harm.
 
+use proptest::{option, prelude::*};
+
 use crate::{
     logic::{
-        chip::BOARDS,
-        offload::{Offload, Partial, Request},
+        chip::board::BOARDS,
+        tx::offload::{Offload, Partial, Request},
     },
     model::tx_descriptor::{decode, Context, Decoded},
     oracle,
@@ -17,7 +19,6 @@ use crate::{
         slot::Slot,
     },
 };
-use proptest::{option, prelude::*};
 
 const TSO: Work = Work::Segments { mss: 1448 };
 
@@ -138,7 +139,7 @@ fn the_longest_segment_leaves_80_bytes_of_every_transmit_fifo() {
     let accepts =
         |&mss: &u16| Offload::new(&Work::Segments { mss }.request(&packet), &head).is_some();
     let longest = usize::from((0..=u16::MAX).rfind(accepts).unwrap()) + packet.header_len();
-    for board in &BOARDS {
+    for board in BOARDS {
         let fifo = usize::from(64 - board.chip.rx_fifo_kib) * 1024;
         assert!(longest + 80 <= fifo, "{}", board.name);
     }

@@ -2,12 +2,16 @@
 
 //! The rings' arithmetic, under a simulated stack, XDP and card.
 
-use crate::{
-    logic::ring::{self, Totals, TxCapacity, TxShares, Usage, COPY_UNIT, LIMITS, MAX_LEN},
-    support::property::for_all,
-};
 use proptest::{collection::vec, prelude::*, sample::select};
 use std::collections::VecDeque;
+
+use crate::{
+    logic::{
+        ring::{self, LIMITS, MAX_LEN},
+        tx::shares::{self, Totals, TxCapacity, TxShares, Usage, COPY_UNIT},
+    },
+    support::property::for_all,
+};
 
 /// The most descriptors of a frame, with 17 or 45 fragments, and on an 82544 in PCI-X mode.
 const LARGEST: [u16; 4] = [86, 114, 171, 227];
@@ -31,7 +35,7 @@ impl Frame {
         let xdp_descriptors = if self.xdp { self.descriptors } else { 0 };
         totals.descriptors = totals.descriptors.wrapping_add(self.descriptors);
         totals.xdp_descriptors = totals.xdp_descriptors.wrapping_add(xdp_descriptors);
-        totals.copy_units = ring::after_copy(totals.copy_units, self.copy_len);
+        totals.copy_units = shares::after_copy(totals.copy_units, self.copy_len);
     }
 }
 
@@ -68,7 +72,7 @@ struct Queue {
 impl Queue {
     fn new(start: u64, shape: Shape) -> Self {
         let mut start = Totals::from_bits(start);
-        start.copy_units = ring::after_copy(start.copy_units, 0);
+        start.copy_units = shares::after_copy(start.copy_units, 0);
         let capacity = match shape.grown {
             true => TxCapacity::for_limit(shape.limit, shape.len, shape.largest),
             false => TxCapacity::IDLE,

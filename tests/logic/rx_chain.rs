@@ -2,16 +2,17 @@
 
 //! Finding frames in the receive ring, whatever the device writes there.
 
+use proptest::{collection::vec, prelude::*};
+
 use crate::{
     logic::{
         queue_config::RxBuffers,
-        rx_chain::{Chain, Fault, Rules},
+        rx::chain::{Chain, Rules, RxError},
     },
     model::rx_descriptor::{WriteBack, DD, EOP, FRAME_ERRORS, IPE, TCPE, VP},
     oracle,
     support::property::for_all,
 };
-use proptest::{collection::vec, prelude::*};
 
 const STANDARD: Rules = Rules {
     buffers: RxBuffers::Standard,
@@ -31,7 +32,7 @@ fn scan(rules: Rules, ring: &[WriteBack]) -> Vec<Chain> {
     oracle::rx_chain::scan(rules, ring, ring.len())
 }
 
-fn lens(rules: Rules, ring: &[WriteBack]) -> Vec<Result<u16, Fault>> {
+fn lens(rules: Rules, ring: &[WriteBack]) -> Vec<Result<u16, RxError>> {
     scan(rules, ring).iter().map(|chain| chain.len).collect()
 }
 
@@ -85,9 +86,9 @@ fn a_chain_waits_for_its_last_buffer() {
 fn a_chain_without_end_is_reported_once_and_its_tail_is_no_frame() {
     let ring = [vec![WriteBack::part(2048); 18], received(100), received(60)].concat();
     let expected = [
-        Err(Fault::Malformed),
-        Err(Fault::Remainder),
-        Err(Fault::Remainder),
+        Err(RxError::Malformed),
+        Err(RxError::Remainder),
+        Err(RxError::Remainder),
         Ok(60),
     ];
     assert_eq!(lens(ACCEPT_ALL, &ring), expected);
@@ -98,7 +99,7 @@ fn a_length_beyond_the_buffer_drops_only_its_own_frame() {
     for buffer in 0..3 {
         let mut ring = [received(5000), received(60)].concat();
         ring[buffer].len = 2049;
-        assert_eq!(lens(ACCEPT_ALL, &ring), [Err(Fault::Malformed), Ok(60)]);
+        assert_eq!(lens(ACCEPT_ALL, &ring), [Err(RxError::Malformed), Ok(60)]);
     }
 }
 
@@ -109,7 +110,7 @@ fn the_ethernet_header_must_be_in_the_first_buffer() {
         vec![WriteBack::last(0)],
         vec![WriteBack::part(13), WriteBack::last(100)],
     ] {
-        assert_eq!(lens(ACCEPT_ALL, &ring), [Err(Fault::TooShort)]);
+        assert_eq!(lens(ACCEPT_ALL, &ring), [Err(RxError::TooShort)]);
     }
 }
 
@@ -117,11 +118,11 @@ fn the_ethernet_header_must_be_in_the_first_buffer() {
 fn a_frame_that_overran_a_standard_buffer_is_dropped() {
     for status in [0, VP] {
         let ring = [1522, 1523, 2048].map(|len| WriteBack::last(len).with(status, 0));
-        let too_long = Err(Fault::TooLong);
+        let too_long = Err(RxError::TooLong);
         assert_eq!(lens(STANDARD, &ring), [Ok(1518), too_long, too_long]);
         assert_eq!(lens(JUMBO, &ring), [Ok(1518), Ok(1519), Ok(2044)]);
     }
-    assert_eq!(lens(STANDARD, &received(3000)), [Err(Fault::TooLong)]);
+    assert_eq!(lens(STANDARD, &received(3000)), [Err(RxError::TooLong)]);
 }
 
 #[test]
@@ -140,7 +141,7 @@ fn buffers_are_full_whenever_the_card_takes_long_frames() {
 fn frame_errors_drop_and_checksum_errors_do_not() {
     for error in FRAME_ERRORS {
         let ring = [WriteBack::last(64).with(0, error)];
-        assert_eq!(lens(STANDARD, &ring), [Err(Fault::Damaged)]);
+        assert_eq!(lens(STANDARD, &ring), [Err(RxError::Damaged)]);
         assert_eq!(lens(ACCEPT_ALL, &ring), [Ok(60)]);
     }
     assert_eq!(

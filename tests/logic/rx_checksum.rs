@@ -2,8 +2,10 @@
 
 //! Which of the card's checksum verdicts are believed and counted.
 
+use proptest::prelude::*;
+
 use crate::{
-    logic::{rx_checksum::Checked, switches::Switches},
+    logic::{csum_flags::CsumFlags, rx::checksum::Checked},
     model::{
         checksum::put16,
         rx_descriptor::{WriteBack, FRAME_ERRORS, IPCS, IPE, IXSM, TCPCS, TCPE},
@@ -18,7 +20,6 @@ use crate::{
         property::for_all,
     },
 };
-use proptest::prelude::*;
 
 const BOTH_CHECKED: u8 = IPCS | TCPCS;
 
@@ -26,7 +27,7 @@ const NOTHING: Checked = Checked {
     ip4: false,
     tcp4: false,
     udp4: false,
-    vouched: false,
+    csum_ok: false,
     bad: false,
 };
 const IP_ONLY: Checked = Checked {
@@ -39,10 +40,10 @@ const BAD: Checked = Checked {
 };
 
 fn judge(frame: &[u8], flags: u32, status: u8, errors: u8) -> Checked {
-    let switches = Switches::from_flags(flags).unwrap().under(true, true);
+    let flags = CsumFlags::from_flags(flags).unwrap().under(true, true);
     Checked::new(
         WriteBack::last(64).with(status, errors).encode(),
-        switches,
+        flags,
         frame,
     )
 }
@@ -53,7 +54,7 @@ fn each_switch_governs_its_own_checksum_behind_any_tags_and_options() {
         let on = |flag| packet.is_v4() && flags & flag != 0;
         let tcp4 = on(RX_TCP4) && matches!(packet.protocol, Protocol::Tcp { .. });
         let udp4 = on(RX_UDP4) && packet.protocol == Protocol::Udp;
-        let vouched = tcp4 || udp4 || (!packet.is_v4() && packet.protocol != Protocol::Icmp);
+        let csum_ok = tcp4 || udp4 || (!packet.is_v4() && packet.protocol != Protocol::Icmp);
         let ip_only = Checked {
             ip4: on(RX_IP4),
             ..NOTHING
@@ -65,14 +66,14 @@ fn each_switch_governs_its_own_checksum_behind_any_tags_and_options() {
             Checked {
                 tcp4,
                 udp4,
-                vouched,
+                csum_ok,
                 ..ip_only
             }
         );
         assert_eq!(
             judge(&frame, flags, BOTH_CHECKED, TCPE),
             Checked {
-                bad: vouched,
+                bad: csum_ok,
                 ..ip_only
             }
         );
@@ -84,8 +85,8 @@ fn each_switch_governs_its_own_checksum_behind_any_tags_and_options() {
 fn the_master_switch_turns_everything_off() {
     let status = WriteBack::last(64).with(BOTH_CHECKED, 0).encode();
     for packet in [Packet::TCP4, Packet::UDP4, Packet::TCP6, Packet::UDP6] {
-        let switches = Switches::DEFAULT.under(true, false);
-        assert_eq!(Checked::new(status, switches, &packet.bytes()), NOTHING);
+        let flags = CsumFlags::DEFAULT.under(true, false);
+        assert_eq!(Checked::new(status, flags, &packet.bytes()), NOTHING);
     }
 }
 
@@ -132,7 +133,7 @@ fn a_zero_udp_sum_is_neither_good_nor_bad() {
 fn zeros_in_a_tcp_header_are_not_a_missing_sum() {
     let mut frame = Packet::TCP4.bytes();
     frame[34..54].fill(0);
-    assert!(judge(&frame, ALL, BOTH_CHECKED, 0).vouched);
+    assert!(judge(&frame, ALL, BOTH_CHECKED, 0).csum_ok);
 }
 
 #[test]

@@ -2,11 +2,15 @@
 
 //! The planner's descriptors, run on a model of the card, put the right frames on the wire.
 
+use proptest::{collection::vec, prelude::*, sample::select};
+
 use crate::{
     logic::{
-        descriptor::{TxCommand, TxDescriptor},
-        offload::Offload,
         ring::MIN_LEN,
+        tx::{
+            descriptor::{TxCommand, TxDescriptor},
+            offload::Offload,
+        },
     },
     model::{
         checksum::{add, get16, put16, sum},
@@ -22,7 +26,6 @@ use crate::{
         traffic::{outgoing, runs},
     },
 };
-use proptest::{collection::vec, prelude::*, sample::select};
 
 const TSO: Work = Work::Segments { mss: 1448 };
 

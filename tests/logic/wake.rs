@@ -2,7 +2,7 @@
 
 //! Which ports wake the machine, and on what.
 
-use crate::logic::{chip::WakePorts, wake::Events};
+use crate::logic::chip::{board::WakePorts, wake::Events};
 
 #[test]
 fn events_are_the_bits_of_wufc() {

@@ -9,12 +9,15 @@ use kernel::time::{Delta, Instant, Monotonic};
 use crate::{
     driver::{Adapter, Nic},
     hw::{interrupts::Causes, Hardware},
-    logic::{governor::Governor, moderation::Setting},
+    logic::{
+        chip::Feature,
+        itr::{adaptive::AdaptiveItr, Setting},
+    },
     net::{irq::Interrupt, timer::Timer, Device},
 };
 
 /// The owner of the interrupt mask and the throttle.
-pub(in crate::driver) struct Gate {
+pub(in crate::driver) struct IrqMask {
     open: bool,
     /// An interrupt has come, and its poll has not ended.
     masked: bool,
@@ -28,7 +31,7 @@ pub(in crate::driver) struct Gate {
     last_interrupt: Option<Instant<Monotonic>>,
 }
 
-impl Gate {
+impl IrqMask {
     pub(in crate::driver) fn new() -> Self {
         Self {
             open: false,
@@ -36,7 +39,7 @@ impl Gate {
             deferred: Causes::NONE,
             awaits_transmit: false,
             setting: Setting::DEFAULT,
-            adaptive_usecs: Governor::LATENCY_USECS,
+            adaptive_usecs: AdaptiveItr::LATENCY_USECS,
             last_interrupt: None,
         }
     }
@@ -91,7 +94,7 @@ impl Interrupt for Adapter<'_> {
             dev.hw
                 .mask_interrupts(Causes::ALL.without(Causes::LINK_CHANGED));
             gate.masked = true;
-            if !dev.hw.chip.has_throttle {
+            if !dev.hw.chip.has(Feature::Itr) {
                 gate.last_interrupt = Some(Instant::now());
             }
         }
@@ -112,7 +115,7 @@ impl Nic<'_> {
     pub(in crate::driver) fn open_gate(&self) {
         let mut gate = self.gate.lock();
         gate.open = true;
-        gate.adaptive_usecs = Governor::LATENCY_USECS;
+        gate.adaptive_usecs = AdaptiveItr::LATENCY_USECS;
         self.hw.throttle_interrupts(gate.usecs());
         gate.unmask(&self.hw);
     }
@@ -125,9 +128,9 @@ impl Nic<'_> {
             // The read makes sure that the line is low before the handler disowns it.
             self.hw.take_causes();
         }
-        *gate = Gate {
+        *gate = IrqMask {
             setting: gate.setting,
-            ..Gate::new()
+            ..IrqMask::new()
         };
     }
 

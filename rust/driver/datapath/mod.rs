@@ -9,17 +9,19 @@ mod tx;
 
 use kernel::{io::poll::read_poll_timeout, new_mutex, prelude::*, sync::Mutex, time::Delta};
 
-pub(super) use self::{irq::Gate, poll::Poller, tx::Transmitter};
 use self::{rx::Rx, tx::Storage};
 use super::Nic;
 use crate::{
     hw::mac::Activity,
     logic::{
         queue_config::QueueConfig,
-        ring::{self, TxCapacity, TxShares},
+        ring,
+        tx::shares::{TxCapacity, TxShares},
     },
     net::{irq::Line, timer::Timer, Rtnl},
 };
+
+pub(super) use self::{irq::IrqMask, poll::Poller, tx::Transmitter};
 
 #[pin_data]
 pub(super) struct Datapath<'a> {

@@ -7,7 +7,7 @@ use kernel::time::{Delta, Instant, Monotonic};
 use super::{rx::Rx, tx::Completions};
 use crate::{
     driver::{control::event, Adapter, Nic},
-    logic::governor::{Governor, Sample},
+    logic::itr::adaptive::{AdaptiveItr, Sample},
     net::{
         cell::Shared,
         irq::Line,
@@ -35,8 +35,8 @@ pub(crate) struct Poller<'a> {
     _line: Line<'a, Adapter<'a>>,
     pub(super) rx: Rx<'a>,
     pub(super) completions: Completions<'a>,
-    governor: Governor,
-    /// Where the governor's clock starts.
+    adaptive_itr: AdaptiveItr,
+    /// Where the adaptive_itr's clock starts.
     opened: Instant<Monotonic>,
     usecs: u16,
     /// The traffic since the last interrupt.
@@ -53,9 +53,9 @@ impl<'a> Poller<'a> {
             _line: line,
             rx,
             completions,
-            governor: Governor::new(),
+            adaptive_itr: AdaptiveItr::new(),
             opened: Instant::now(),
-            usecs: Governor::LATENCY_USECS,
+            usecs: AdaptiveItr::LATENCY_USECS,
             sample: Sample::default(),
         }
     }
@@ -63,8 +63,8 @@ impl<'a> Poller<'a> {
     /// Forgets all traffic, once the card has been reset.
     pub(super) fn clear(&mut self) {
         self.rx.clear();
-        self.governor = Governor::new();
-        self.usecs = Governor::LATENCY_USECS;
+        self.adaptive_itr = AdaptiveItr::new();
+        self.usecs = AdaptiveItr::LATENCY_USECS;
         self.sample = Sample::default();
     }
 }
@@ -87,7 +87,7 @@ impl Poll for Adapter<'_> {
         if received.frames < budget {
             let (sample, rx_buffers) = (core::mem::take(sample), state.rx.target());
             let clock = || state.opened.elapsed().as_nanos() as u64;
-            let usecs = state.governor.update(sample, rx_buffers, clock);
+            let usecs = state.adaptive_itr.update(sample, rx_buffers, clock);
             if core::mem::replace(&mut state.usecs, usecs) != usecs {
                 dev.adapt_interval(usecs);
             }

@@ -9,13 +9,15 @@ use crate::{
     driver::{Adapter, Nic},
     hw::rings::RxRing,
     logic::{
-        descriptor::RxStatus,
+        csum_flags::CsumFlags,
         frame::{self, MIN_LEN},
         queue_config::{QueueConfig, RxBuffers},
         ring,
-        rx_chain::{Rules, Scanner},
-        rx_checksum::Checked,
-        switches::Switches,
+        rx::{
+            chain::{Rules, Scanner},
+            checksum::Checked,
+            descriptor::RxStatus,
+        },
     },
     net::{
         deque::Deque,
@@ -226,7 +228,7 @@ impl<'a, B> Queue<'a, B> {
 struct Delivery<'p, 'a> {
     dev: &'p Nic<'a>,
     napi: &'p Napi,
-    switches: Switches,
+    switches: CsumFlags,
     strips_vlan: bool,
     copybreak: u16,
     low_mtu: bool,
@@ -265,7 +267,7 @@ impl<'p, 'a> Delivery<'p, 'a> {
         let counters = &self.dev.counters.rx;
         counters.packets.increment();
         counters.bytes.add(len);
-        let mut vouched = status.has_verdicts() && self.judge_checksums(status, first.as_ref());
+        let mut csum_ok = status.has_csum_status() && self.judge_checksums(status, first.as_ref());
 
         // The card always strips, because the same bit would also stop it from inserting.
         let tag = status.vlan_tag();
@@ -276,7 +278,7 @@ impl<'p, 'a> Delivery<'p, 'a> {
                 XdpAction::Pass { skb, resized } => {
                     counters.xdp_pass.increment();
                     // With headers added or removed, the verdict may be on another checksum.
-                    vouched &= !resized;
+                    csum_ok &= !resized;
                     match tag.is_some() && self.strips_vlan {
                         true => skb.map(RxSkb::without_vlan_header),
                         false => skb,
@@ -302,7 +304,7 @@ impl<'p, 'a> Delivery<'p, 'a> {
             counters.dropped.increment();
             return counters.allocation_failures.increment();
         };
-        if vouched {
+        if csum_ok {
             skb.set_checksum_verified();
         }
         // A flood of minimum-length frames is the worst case for the CPU, and has nothing to merge.
@@ -338,7 +340,7 @@ impl<'p, 'a> Delivery<'p, 'a> {
     fn judge_checksums(&self, status: RxStatus, head: &[u8]) -> bool {
         let checked = Checked::new(status, self.switches, head);
         self.dev.counters.rx.count_checksums(checked);
-        checked.vouched
+        checked.csum_ok
     }
 
     #[inline(never)]

@@ -2,7 +2,7 @@
 
 //! Builds the word that the card writes back to a receive descriptor (manual, section 3.2.3).
 
-use crate::logic::descriptor::RxStatus;
+use crate::logic::rx::descriptor::RxStatus;
 
 // The status byte.
 pub const DD: u8 = 0x01;

@@ -6,7 +6,7 @@ use super::{
     checksum::{add, get16, get32, put16, sum},
     tx_descriptor::{self, Context, Decoded, Options},
 };
-use crate::logic::descriptor::TxDescriptor;
+use crate::logic::tx::descriptor::TxDescriptor;
 
 /// The buffers that are mapped for the device.
 #[derive(Default)]

@@ -2,7 +2,7 @@
 
 //! Decodes transmit descriptors from their bytes in memory (manual, sections 3.3.3 to 3.3.7).
 
-use crate::logic::descriptor::TxDescriptor;
+use crate::logic::tx::descriptor::TxDescriptor;
 
 /// The manual's names are kept, so that the two can be compared.
 #[derive(Clone, Copy, Debug, PartialEq)]

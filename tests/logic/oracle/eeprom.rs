@@ -2,11 +2,12 @@
 
 //! The EEPROM's meaning, read from its bytes as `ethtool -e` shows them (manual, section 5.6).
 
-use crate::logic::{
-    eeprom::{Contents, CHECKSUM},
-    link::Pause,
-};
 use std::array;
+
+use crate::logic::{
+    link::FlowControl,
+    nvm::{Contents, CHECKSUM},
+};
 
 fn is_valid(words: [u16; 64]) -> bool {
     words.map(u32::from).iter().sum::<u32>() % 0x1_0000 == 0xbaba
@@ -31,7 +32,7 @@ pub fn check(bytes: &[u8; 128]) {
         (true, _) => (true, true),
         (false, asymmetric) => (false, asymmetric),
     };
-    assert_eq!(contents.pause(), Pause { rx, tx });
+    assert_eq!(contents.pause(), FlowControl { rx, tx });
 
     for (second_port, control) in [(false, 0x24), (true, 0x14)] {
         assert_eq!(contents.enables_wake(false, second_port), bit(0x0f, 2));

@@ -4,7 +4,7 @@
 
 use super::errata::assert_general_rules;
 use crate::{
-    logic::offload::{Partial, Request},
+    logic::tx::offload::{Partial, Request},
     model::{
         checksum::{get16, get32, put16, sum},
         ip_header::{IpHeader, TCP},

@@ -5,7 +5,7 @@
 use crate::{
     logic::{
         queue_config::RxBuffers,
-        rx_chain::{Chain, Fault, Rules, Scanner},
+        rx::chain::{Chain, Rules, RxError, Scanner},
     },
     model::rx_descriptor::{WriteBack, DD, EOP, FRAME_ERRORS},
 };
@@ -54,7 +54,7 @@ pub fn check(rules: Rules, ring: &[WriteBack], step: usize) {
                     len: if n == 0 {
                         delivered(rules, buffers)
                     } else {
-                        Err(Fault::Remainder)
+                        Err(RxError::Remainder)
                     },
                 });
             }
@@ -63,20 +63,20 @@ pub fn check(rules: Rules, ring: &[WriteBack], step: usize) {
     assert_eq!(scan(rules, ring, step), expected);
 }
 
-fn delivered(rules: Rules, buffers: &[WriteBack]) -> Result<u16, Fault> {
+fn delivered(rules: Rules, buffers: &[WriteBack]) -> Result<u16, RxError> {
     let last = buffers.last().unwrap();
     if last.status & EOP == 0 || buffers.iter().any(|buffer| buffer.len > 2048) {
-        return Err(Fault::Malformed);
+        return Err(RxError::Malformed);
     }
     let with_fcs: u16 = buffers.iter().map(|buffer| buffer.len).sum();
     if buffers[0].len < 14 || with_fcs < 14 + 4 {
-        return Err(Fault::TooShort);
+        return Err(RxError::TooShort);
     }
     if !rules.accept_all && FRAME_ERRORS.iter().any(|bit| last.errors & bit != 0) {
-        return Err(Fault::Damaged);
+        return Err(RxError::Damaged);
     }
     if rules.buffers == RxBuffers::Standard && with_fcs > 1522 {
-        return Err(Fault::TooLong);
+        return Err(RxError::TooLong);
     }
     Ok(with_fcs - if rules.keep_fcs { 0 } else { 4 })
 }

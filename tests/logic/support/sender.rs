@@ -4,11 +4,11 @@
 
 use super::packet::Packet;
 use crate::{
-    logic::{
+    logic::tx::{
         descriptor::TxDescriptor,
         offload::{Offload, Partial, Request},
-        ring::MAX_COPY_LEN,
-        tx_plan::Planner,
+        plan::Planner,
+        shares::MAX_COPY_LEN,
     },
     model::transmitter::Memory,
 };

@@ -3,9 +3,11 @@
 //! Every pairing of a supported card and a bus.
 
 use crate::logic::{
-    bus::Bus,
-    chip::{Board, BOARDS},
-    tx_plan::Planner,
+    chip::{
+        board::{Board, BOARDS},
+        bus::Bus,
+    },
+    tx::plan::Planner,
 };
 
 #[derive(Clone, Copy, Debug)]

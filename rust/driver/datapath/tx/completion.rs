@@ -14,7 +14,7 @@ use super::storage::{Emptying, Held, Owner};
 use crate::{
     driver::Nic,
     hw::rings::TxRing,
-    logic::ring::{self, Totals, TxShares, Usage},
+    logic::tx::shares::{self, Totals, TxShares, Usage},
     net::{napi::Napi, tx_queue::PolledQueue, xdp::XdpFrame},
 };
 
@@ -38,7 +38,7 @@ impl<'a> Completions<'a> {
             storage,
             shares,
             done: Totals::default(),
-            parked: KVec::with_capacity(ring::XDP_SHARE.into(), GFP_KERNEL)?,
+            parked: KVec::with_capacity(shares::XDP_SHARE.into(), GFP_KERNEL)?,
         })
     }
 

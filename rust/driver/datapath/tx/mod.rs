@@ -19,10 +19,13 @@ use self::{
 use crate::{
     driver::{Adapter, Nic},
     logic::{
+        chip::Erratum,
+        csum_flags::CsumFlags,
         frame,
-        offload::{Offload, Partial, Request},
-        ring::MAX_COPY_LEN,
-        switches::Switches,
+        tx::{
+            offload::{Offload, Partial, Request},
+            shares::MAX_COPY_LEN,
+        },
     },
     net::{
         packet::Packet,
@@ -42,7 +45,7 @@ impl<'a> Transmit for Adapter<'a> {
         skb: SkBuff,
         more: bool,
     ) {
-        let rare = skb.segment_size().is_some() || dev.settings.switches().has(Switches::TX_IP4);
+        let rare = skb.segment_size().is_some() || dev.settings.switches().has(CsumFlags::TX_IP4);
         match (rare, skb.partial_checksum().is_some()) {
             (false, false) => send::<false, false>(dev, tx, queue, skb, more),
             (false, true) => send::<true, false>(dev, tx, queue, skb, more),
@@ -57,7 +60,7 @@ impl<'a> Transmit for Adapter<'a> {
         }
         let (head, switches) = (skb.packet().head(), dev.settings.switches());
         let works =
-            |request| Offload::new(&request, head).is_some_and(|o| switches.allow_sending(o.ip));
+            |request| Offload::new(&request, head).is_some_and(|o| switches.allows_tx_csum(o.ip));
         if request.mss.is_some() && features.has(Features::TSO) && works(request) {
             return features;
         }
@@ -178,13 +181,14 @@ fn queue_or_drop<'a, const CHECKSUM: bool, const HEADERS: bool>(
     let mut request = request(&skb);
     request.partial = request.partial.filter(|_| CHECKSUM);
     request.mss = request.mss.filter(|_| HEADERS);
-    request.ip_checksum = HEADERS && switches.has(Switches::TX_IP4) && !skb.has_own_fcs();
+    request.ip_checksum = HEADERS && switches.has(CsumFlags::TX_IP4) && !skb.has_own_fcs();
     let offload = offload(&skb, &request);
 
     // The core does not check the segments that it makes, nor a tunnel's checksum around them.
     if request.partial.is_some() && request.mss.is_none() {
-        let miscounted = request.len < frame::MIN_LEN.into() && dev.hw.chip.miscounts_padding;
-        if miscounted || !offload.is_some_and(|offload| switches.allow_sending(offload.ip)) {
+        let miscounted =
+            request.len < frame::MIN_LEN.into() && dev.hw.chip.suffers(Erratum::CsumOverPadding);
+        if miscounted || !offload.is_some_and(|offload| switches.allows_tx_csum(offload.ip)) {
             return queue_with_checksum_finished(dev, tx, skb);
         }
     }

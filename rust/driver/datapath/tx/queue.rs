@@ -12,11 +12,13 @@ use crate::{
     driver::{control::event, Nic},
     hw::{rings::TxRing, Hardware},
     logic::{
-        descriptor::TxDescriptor,
         frame::MIN_LEN,
-        offload::Offload,
-        ring::{self, Totals, TxCapacity, TxShares, Usage, MAX_COPY_LEN},
-        tx_plan::Planner,
+        tx::{
+            descriptor::TxDescriptor,
+            offload::Offload,
+            plan::Planner,
+            shares::{self, Totals, TxCapacity, TxShares, Usage, MAX_COPY_LEN},
+        },
     },
     net::{
         cell::{Counter, Shared},
@@ -252,7 +254,7 @@ impl<'a> Transmitter<'a> {
             copy_len
         };
         if copied > 0 {
-            let position = usize::from(totals.copy_units) * usize::from(ring::COPY_UNIT);
+            let position = usize::from(totals.copy_units) * usize::from(shares::COPY_UNIT);
             let (buffer, address) = self
                 .storage
                 .buffers
@@ -293,7 +295,7 @@ impl<'a> Transmitter<'a> {
             totals.xdp_descriptors = totals.xdp_descriptors.wrapping_add(used);
         }
         totals.descriptors = cursor.position;
-        totals.copy_units = ring::after_copy(totals.copy_units, copied as u16);
+        totals.copy_units = shares::after_copy(totals.copy_units, copied as u16);
         totals.mappings = totals.mappings.wrapping_add(mapped);
         self.last_descriptor = cursor.last;
 

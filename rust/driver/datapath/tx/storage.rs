@@ -5,7 +5,7 @@
 use kernel::prelude::*;
 
 use crate::{
-    logic::ring::{self, Totals, TxCapacity},
+    logic::tx::shares::{self, Totals, TxCapacity},
     net::{
         dma::{self, CopyBuffers, Mapping},
         fifo,
@@ -77,7 +77,7 @@ impl<'a> Storage<'a> {
     pub(in crate::driver) fn new(device: dma::Device<'a>, capacity: TxCapacity) -> Result<Self> {
         let (held, held_end) = fifo::new(capacity.slots.into())?;
         let (batches, batches_end) = fifo::new(capacity.slots.into())?;
-        let copy_len = usize::from(capacity.copy_units) * usize::from(ring::COPY_UNIT);
+        let copy_len = usize::from(capacity.copy_units) * usize::from(shares::COPY_UNIT);
         Ok(Self {
             filling: Filling {
                 capacity,

@@ -2,6 +2,8 @@
 
 //! How the MAC follows the link: speed, flow control and half-duplex spacing.
 
+pub(crate) mod phy_board;
+
 use super::frame;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,46 +26,46 @@ impl Speed {
 
 /// Whether to obey pause frames, and whether to send them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Pause {
+pub(crate) struct FlowControl {
     pub(crate) rx: bool,
     pub(crate) tx: bool,
 }
 
 /// What `ethtool -A` sets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct PausePolicy {
+pub(crate) struct FlowControlPolicy {
     pub(crate) negotiate: bool,
-    pub(crate) wanted: Pause,
+    pub(crate) wanted: FlowControl,
 }
 
 /// A link as the PHY reports it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Link {
+pub(crate) struct LinkMode {
     pub(crate) speed: Speed,
     pub(crate) full_duplex: bool,
     /// The flow control that both ends agreed on, if the link was negotiated.
-    pub(crate) negotiated: Option<Pause>,
+    pub(crate) negotiated: Option<FlowControl>,
 }
 
-impl Link {
+impl LinkMode {
     /// What the MAC assumes until the PHY says otherwise.
     pub(crate) const GIGABIT: Self = Self {
         speed: Speed::Mbps1000,
         full_duplex: true,
-        negotiated: Some(Pause {
+        negotiated: Some(FlowControl {
             rx: false,
             tx: false,
         }),
     };
 
     /// The flow control to use on this link.
-    pub(crate) fn pause(&self, policy: PausePolicy) -> Pause {
+    pub(crate) fn pause(&self, policy: FlowControlPolicy) -> FlowControl {
         match self.negotiated {
-            _ if !self.full_duplex => Pause::default(),
+            _ if !self.full_duplex => FlowControl::default(),
             _ if !policy.negotiate => policy.wanted,
-            None => Pause::default(),
+            None => FlowControl::default(),
             // "Receive only" cannot be advertised, so the agreement may allow more than is wanted.
-            Some(agreed) => Pause {
+            Some(agreed) => FlowControl {
                 rx: agreed.rx && policy.wanted.rx,
                 tx: agreed.tx && policy.wanted.tx,
             },

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The six switches for IPv4, TCP and UDP checksum offload.
+//! The six flags for IPv4, TCP and UDP checksum offload.
 
 use super::frame::{Ip, Transport};
 
-/// A set of switches. Bit `n` is the private flag `NAMES[n]`.
+/// A set of flags. Bit `n` is the private flag `NAMES[n]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Switches(u32);
+pub(crate) struct CsumFlags(u32);
 
-impl Switches {
+impl CsumFlags {
     pub(crate) const NAMES: [&'static str; 6] = [
         "tx-ip4-csum",
         "tx-tcp4-csum",
@@ -24,7 +24,7 @@ impl Switches {
     pub(crate) const RX_IP4: Self = Self(1 << 3);
     pub(crate) const RX_TCP4: Self = Self(1 << 4);
     pub(crate) const RX_UDP4: Self = Self(1 << 5);
-    /// IPv6 has no flag of its own: this follows the master switch for receiving.
+    /// IPv6 has no flag of its own: this follows the feature `rx`.
     pub(crate) const RX_IPV6: Self = Self(1 << 6);
 
     const TX: u32 = 0b000_111;
@@ -33,7 +33,7 @@ impl Switches {
     /// Linux has filled in the IPv4 header's checksum already, so that one is off.
     pub(crate) const DEFAULT: Self = Self((Self::TX | Self::RX) & !Self::TX_IP4.0);
 
-    /// For a value that [`Self::flags`] has returned.
+    /// For a value that [`Self::bits`] has returned.
     pub(crate) fn from_bits(bits: u32) -> Self {
         Self(bits)
     }
@@ -43,11 +43,11 @@ impl Switches {
         (flags & !(Self::TX | Self::RX) == 0).then_some(Self(flags))
     }
 
-    pub(crate) fn flags(self) -> u32 {
+    pub(crate) fn bits(self) -> u32 {
         self.0
     }
 
-    /// The switches that are in force under the master switches of `ethtool -K`.
+    /// The flags that are in force under the features of `ethtool -K`.
     pub(crate) fn under(self, tx: bool, rx: bool) -> Self {
         let tx = if tx { self.0 & Self::TX } else { 0 };
         let rx = if rx {
@@ -58,12 +58,12 @@ impl Switches {
         Self(tx | rx)
     }
 
-    pub(crate) fn has(self, switch: Self) -> bool {
-        self.0 & switch.0 != 0
+    pub(crate) fn has(self, flag: Self) -> bool {
+        self.0 & flag.0 != 0
     }
 
     /// Whether the card may fill in the transport checksum of a frame with this header.
-    pub(crate) fn allow_sending(self, ip: Option<Ip>) -> bool {
+    pub(crate) fn allows_tx_csum(self, ip: Option<Ip>) -> bool {
         match ip.map(|ip| (ip.v4, ip.transport)) {
             Some((true, Transport::Tcp)) => self.has(Self::TX_TCP4),
             Some((true, Transport::Udp)) => self.has(Self::TX_UDP4),

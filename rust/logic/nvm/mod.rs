@@ -2,7 +2,9 @@
 
 //! What the EEPROM's words mean (manual, section 5.6).
 
-use super::{frame::Address, link::Pause};
+pub(crate) mod microwire;
+
+use super::{frame::Address, link::FlowControl};
 
 /// The number of words that the checksum covers. The last of them balances it.
 pub(crate) const CHECKED_WORDS: usize = 64;
@@ -39,10 +41,10 @@ impl Contents {
     }
 
     /// The flow control that the card's maker chose as the default.
-    pub(crate) fn pause(&self) -> Pause {
+    pub(crate) fn pause(&self) -> FlowControl {
         let symmetric = self.0[Self::INIT_CONTROL_2] & 1 << 12 != 0;
         let asymmetric = self.0[Self::INIT_CONTROL_2] & 1 << 13 != 0;
-        Pause {
+        FlowControl {
             rx: symmetric,
             tx: symmetric || asymmetric,
         }

@@ -2,7 +2,8 @@
 
 //! Finds the next frame in the receive ring, trusting nothing that the device wrote.
 
-use super::{descriptor::RxStatus, frame, queue_config::RxBuffers};
+use super::descriptor::RxStatus;
+use crate::logic::{frame, queue_config::RxBuffers};
 
 /// The longest frame takes eight buffers, and its FCS may take one more.
 const MAX_BUFFERS: u16 = 9;
@@ -18,7 +19,7 @@ pub(crate) struct Rules {
 
 /// Why a chain of buffers is dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Fault {
+pub(crate) enum RxError {
     /// A length that no buffer can hold, or a chain that does not end.
     Malformed,
     /// More of a chain that has been reported as malformed.
@@ -38,7 +39,7 @@ pub(crate) struct Chain {
     /// The status of the last buffer.
     pub(crate) status: RxStatus,
     /// How many of the bytes to deliver.
-    pub(crate) len: Result<u16, Fault>,
+    pub(crate) len: Result<u16, RxError>,
 }
 
 /// Remembers whether the ring's front is in the middle of a chain without an end.
@@ -83,9 +84,9 @@ impl Scanner {
         }
 
         let len = if self.skipping {
-            Err(Fault::Remainder)
+            Err(RxError::Remainder)
         } else if malformed || !last.ends_frame() {
-            Err(Fault::Malformed)
+            Err(RxError::Malformed)
         } else {
             rules.judge(total as u16, first.len(), last)
         };
@@ -109,14 +110,14 @@ impl Rules {
         }
     }
 
-    fn judge(&self, total: u16, first_len: u16, status: RxStatus) -> Result<u16, Fault> {
+    fn judge(&self, total: u16, first_len: u16, status: RxStatus) -> Result<u16, RxError> {
         let len = total.saturating_sub(frame::FCS_LEN);
         if len.min(first_len) < frame::HEADER_LEN {
-            Err(Fault::TooShort)
+            Err(RxError::TooShort)
         } else if status.is_damaged() && !self.accept_all {
-            Err(Fault::Damaged)
+            Err(RxError::Damaged)
         } else if self.buffers == RxBuffers::Standard && total > self.buffers.len() {
-            Err(Fault::TooLong)
+            Err(RxError::TooLong)
         } else {
             Ok(total - self.unwanted_len())
         }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The layout of descriptors (manual, sections 3.2.3 and 3.3).
+//! The layout of transmit descriptors (manual, section 3.3).
 //!
 //! A descriptor is two 64-bit words, here in the CPU's byte order. The ring stores them
 //! little-endian.
@@ -105,74 +105,5 @@ impl ChecksumLayout {
         let TxDescriptor([offsets, command]) = self.context();
         let sizes = u64::from(payload) | u64::from(header) << 40 | u64::from(mss) << 48;
         TxDescriptor([offsets, command | SEGMENT | sizes])
-    }
-}
-
-/// The second word of a receive descriptor. Only the length is valid before a frame's last one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct RxStatus(pub(crate) u64);
-
-/// What the device says of one checksum.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Verdict {
-    Unchecked,
-    Good,
-    Bad,
-}
-
-impl RxStatus {
-    const END_OF_PACKET: u64 = 1 << 33;
-    const IGNORE_CHECKSUMS: u64 = 1 << 34;
-    const VLAN_STRIPPED: u64 = 1 << 35;
-    const TRANSPORT_CHECKED: u64 = 1 << 37;
-    const IP_CHECKED: u64 = 1 << 38;
-    const TRANSPORT_ERROR: u64 = 1 << 45;
-    const IP_ERROR: u64 = 1 << 46;
-    /// CRC, symbol, sequence, carrier extension and data errors.
-    const FRAME_ERRORS: u64 = 0x97 << 40;
-
-    pub(crate) fn is_done(self) -> bool {
-        self.0 & DONE != 0
-    }
-
-    pub(crate) fn ends_frame(self) -> bool {
-        self.0 & Self::END_OF_PACKET != 0
-    }
-
-    pub(crate) fn len(self) -> u16 {
-        self.0 as u16
-    }
-
-    pub(crate) fn is_damaged(self) -> bool {
-        self.0 & Self::FRAME_ERRORS != 0
-    }
-
-    /// The whole tag that the device took out of the frame, priority included.
-    pub(crate) fn vlan_tag(self) -> Option<u16> {
-        (self.0 & Self::VLAN_STRIPPED != 0).then_some((self.0 >> 48) as u16)
-    }
-
-    pub(crate) fn has_verdicts(self) -> bool {
-        self.0 & (Self::IGNORE_CHECKSUMS | Self::FRAME_ERRORS) == 0
-    }
-
-    pub(crate) fn ip_verdict(self) -> Verdict {
-        self.verdict(Self::IP_CHECKED, Self::IP_ERROR)
-    }
-
-    pub(crate) fn transport_verdict(self) -> Verdict {
-        self.verdict(Self::TRANSPORT_CHECKED, Self::TRANSPORT_ERROR)
-    }
-
-    fn verdict(self, checked: u64, error: u64) -> Verdict {
-        if !self.has_verdicts() {
-            Verdict::Unchecked
-        } else if self.0 & error != 0 {
-            Verdict::Bad
-        } else if self.0 & checked != 0 {
-            Verdict::Good
-        } else {
-            Verdict::Unchecked
-        }
     }
 }

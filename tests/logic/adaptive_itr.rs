@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The governor under simulated traffic.
+//! The adaptive_itr under simulated traffic.
 
-use crate::{
-    logic::governor::{Governor, Sample},
-    support::property::for_all,
-};
 use proptest::{collection::vec, prelude::*};
 
-/// A governor with its clock, and the interval that it last chose.
+use crate::{
+    logic::itr::adaptive::{AdaptiveItr, Sample},
+    support::property::for_all,
+};
+
+/// A adaptive_itr with its clock, and the interval that it last chose.
 struct Card {
-    governor: Governor,
+    adaptive_itr: AdaptiveItr,
     nanos: u64,
     usecs: u16,
 }
@@ -18,14 +19,14 @@ struct Card {
 impl Card {
     fn new() -> Self {
         Self {
-            governor: Governor::new(),
+            adaptive_itr: AdaptiveItr::new(),
             nanos: 0,
-            usecs: Governor::LATENCY_USECS,
+            usecs: AdaptiveItr::LATENCY_USECS,
         }
     }
 
     fn interrupt(&mut self, sample: Sample, rx_buffers: u16) -> u16 {
-        self.usecs = self.governor.update(sample, rx_buffers, || self.nanos);
+        self.usecs = self.adaptive_itr.update(sample, rx_buffers, || self.nanos);
         self.usecs
     }
 }
@@ -91,7 +92,7 @@ fn ping_and_request_response_get_the_shortest_interval() {
     for pattern in [ping, request_response] {
         let mut card = Card::new();
         for sample in pattern.repeat(50) {
-            assert_eq!(card.interrupt(sample, 256), Governor::LATENCY_USECS);
+            assert_eq!(card.interrupt(sample, 256), AdaptiveItr::LATENCY_USECS);
         }
     }
 }
@@ -100,7 +101,7 @@ fn ping_and_request_response_get_the_shortest_interval() {
 fn bulk_traffic_settles_on_the_longest_interval() {
     for direction in [download, upload] {
         let intervals = stream(&mut Card::new(), 1514, 256, direction);
-        assert_eq!(intervals, [Governor::BULK_USECS; 70]);
+        assert_eq!(intervals, [AdaptiveItr::BULK_USECS; 70]);
     }
 }
 
@@ -109,18 +110,21 @@ fn latency_returns_soon_after_bulk_and_empty_interrupts_change_nothing() {
     let mut card = Card::new();
     stream(&mut card, 1514, 256, download);
     for _ in 0..100 {
-        assert_eq!(card.interrupt(Sample::default(), 256), Governor::BULK_USECS);
+        assert_eq!(
+            card.interrupt(Sample::default(), 256),
+            AdaptiveItr::BULK_USECS
+        );
     }
     let last = (0..16).map(|_| card.interrupt(exchange(1, 1), 256)).last();
-    assert_eq!(last, Some(Governor::LATENCY_USECS));
+    assert_eq!(last, Some(AdaptiveItr::LATENCY_USECS));
 }
 
 #[test]
 fn a_small_frame_flood_waits_as_long_as_the_ring_allows() {
     for (rx_buffers, usecs) in [
-        (48, Governor::LATENCY_USECS),
-        (256, Governor::MIXED_USECS),
-        (4096, Governor::BULK_USECS),
+        (48, AdaptiveItr::LATENCY_USECS),
+        (256, AdaptiveItr::MIXED_USECS),
+        (4096, AdaptiveItr::BULK_USECS),
     ] {
         assert_eq!(
             stream(&mut Card::new(), 60, rx_buffers, download),
@@ -139,7 +143,7 @@ fn no_stream_fills_over_half_the_ring_between_interrupts() {
         |(len, rx_buffers)| {
             for usecs in stream(&mut Card::new(), len, rx_buffers, download) {
                 let frames = u32::from(usecs) * 125 / (len + 24);
-                assert!(usecs == Governor::LATENCY_USECS || frames <= u32::from(rx_buffers) / 2);
+                assert!(usecs == AdaptiveItr::LATENCY_USECS || frames <= u32::from(rx_buffers) / 2);
             }
         },
     );
@@ -158,7 +162,8 @@ fn windowed(card: &mut Card, frames: u32, interrupts: u64) -> u64 {
 #[test]
 fn a_stream_that_waits_for_its_window_is_hardly_slowed() {
     for frames in [5, 11, 22, 44] {
-        let brisk = (u64::from(frames) * 12_304 + u64::from(Governor::MIXED_USECS) * 1000) * 4000;
+        let brisk =
+            (u64::from(frames) * 12_304 + u64::from(AdaptiveItr::MIXED_USECS) * 1000) * 4000;
         let mut after_bulk = Card::new();
         stream(&mut after_bulk, 1514, 256, download);
         for mut card in [Card::new(), after_bulk] {
@@ -175,7 +180,7 @@ fn a_full_wire_gets_the_longest_interval_after_a_windowed_stream() {
     let last = (0..8)
         .map(|_| stream(&mut card, 1514, 256, download))
         .last();
-    assert_eq!(last, Some(vec![Governor::BULK_USECS; 70]));
+    assert_eq!(last, Some(vec![AdaptiveItr::BULK_USECS; 70]));
 }
 
 #[test]
@@ -186,7 +191,7 @@ fn two_ends_do_not_keep_each_other_waiting() {
         for turn in 0..3000 {
             // A window crosses at the pace of the slower end.
             let usecs = ends[0].usecs.max(ends[1].usecs);
-            waited += u32::from(usecs == Governor::BULK_USECS);
+            waited += u32::from(usecs == AdaptiveItr::BULK_USECS);
             for end in ends.iter_mut().take(if turn < head_start { 1 } else { 2 }) {
                 end.nanos += 100_000 + u64::from(usecs) * 1000;
                 end.interrupt(download(11, 1514), 256);

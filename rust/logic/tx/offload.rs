@@ -2,10 +2,8 @@
 
 //! Turns what the stack asks for a frame into what the card is told.
 
-use super::{
-    descriptor::{ChecksumLayout, TxCommand, TxDescriptor},
-    frame::{self, Ip, Transport, IPV4_CHECKSUM, TCP_CHECKSUM, UDP_CHECKSUM},
-};
+use super::descriptor::{ChecksumLayout, TxCommand, TxDescriptor};
+use crate::logic::frame::{self, Ip, Transport, IPV4_CHECKSUM, TCP_CHECKSUM, UDP_CHECKSUM};
 
 /// The longest frame to send in one piece, and the longest segment: any that the card can receive,
 /// with two more tags. The transmitter's FIFO has room for that on every chip.

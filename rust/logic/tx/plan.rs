@@ -3,12 +3,13 @@
 //! The transmit planner: turns a frame's buffers, its offloads and the errata into descriptors.
 
 use super::{
-    bus::Bus,
-    chip::Chip,
     descriptor::{TxCommand, TxDescriptor},
-    frame,
     offload::{Offload, MAX_SEGMENTS},
-    ring::MAX_COPY_LEN,
+    shares::MAX_COPY_LEN,
+};
+use crate::logic::{
+    chip::{bus::Bus, Chip, Erratum},
+    frame,
 };
 
 /// The chip's FIFO accounting is only proven for descriptors up to this size.
@@ -40,9 +41,9 @@ impl Planner {
             } else {
                 MAX_DATA_LEN
             },
-            avoid_low_dword_end: chip.hangs_on_low_dword_end && bus.pcix,
-            avoid_low_dword_header: chip.hangs_on_low_dword_end,
-            split_after_tso: chip.early_write_back_after_tso,
+            avoid_low_dword_end: chip.suffers(Erratum::LowDwordEnd) && bus.pcix,
+            avoid_low_dword_header: chip.suffers(Erratum::LowDwordEnd),
+            split_after_tso: chip.suffers(Erratum::EarlyWriteBackAfterTso),
             context: None,
             split_next_single_buffer: false,
         }

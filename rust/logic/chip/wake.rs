@@ -2,7 +2,7 @@
 
 //! Which frames a port can wake the machine on.
 
-use super::chip::WakePorts;
+use super::board::WakePorts;
 
 /// A set of wake-up events, as the bits of `WUFC`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

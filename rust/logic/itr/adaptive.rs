@@ -2,6 +2,8 @@
 
 //! Adaptive interrupt moderation: choosing the interval from the traffic.
 
+use crate::logic::queue_config::RxBuffers;
+
 /// The traffic that one interrupt dealt with.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Sample {
@@ -15,7 +17,7 @@ pub(crate) struct Sample {
 /// Request and reply brings one frame per interrupt however long the interval is, so waiting only
 /// adds delay. A stream brings more the longer we wait, so waiting saves interrupts.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Governor {
+pub(crate) struct AdaptiveItr {
     /// A running average of frames per interrupt, in sixteenths.
     depth: u32,
     streaming: bool,
@@ -23,7 +25,7 @@ pub(crate) struct Governor {
     usecs: u16,
 }
 
-impl Governor {
+impl AdaptiveItr {
     pub(crate) const LATENCY_USECS: u16 = 20;
     pub(crate) const MIXED_USECS: u16 = 70;
     pub(crate) const BULK_USECS: u16 = 250;
@@ -88,7 +90,7 @@ impl Governor {
             return u64::MAX;
         }
         let average = sample.rx_bytes.checked_div(sample.rx_frames).unwrap_or(0);
-        let per_buffer = average.min(super::queue_config::RxBuffers::BSIZE.into());
+        let per_buffer = average.min(RxBuffers::BSIZE.into());
         (u64::from(per_buffer) + WIRE_OVERHEAD) * u64::from(rx_buffers / 2) / BYTES_PER_USEC
     }
 }

@@ -2,6 +2,8 @@
 
 //! Interrupt moderation as the user sets it.
 
+pub(crate) mod adaptive;
+
 use core::ops::RangeInclusive;
 
 /// The fixed intervals on offer, in microseconds, beside 0 for none.

@@ -2,7 +2,7 @@
 
 //! The receive filters: exact addresses, the multicast hash and the VLAN table.
 
-use super::frame::Address;
+use crate::logic::frame::Address;
 
 /// Exact entries beside the station's own. The chip's last entry is left to management firmware.
 pub(crate) const EXTRA_ADDRESSES: usize = 14;
