@@ -2,7 +2,8 @@
 
 //! Driver for Intel 8254x gigabit Ethernet cards.
 //!
-//! Imports run one way: `driver` → `hw` → `logic`, and `driver`, `hw` → `net` → `sys`.
+//! Imports run one way: `driver` → `hw` → `logic`, `driver` → `net` → `shim` → `sys`, and
+//! `hw` → `shim`.
 
 #![deny(unsafe_code)]
 // A panic is a kernel crash.
@@ -17,11 +18,12 @@ mod driver;
 mod hw;
 mod logic;
 mod net;
+mod shim;
 mod sys;
 
 use kernel::{debugfs::Scope, driver::Registration, prelude::*};
 
-use net::modinfo::modinfo;
+use shim::modinfo::modinfo;
 
 macro_rules! version {
     () => {
@@ -35,14 +37,14 @@ const NAME: &CStr = <E1000Module as kernel::ModuleMetadata>::NAME;
 #[pin_data]
 struct E1000Module {
     #[pin]
-    _driver: Registration<net::pci::Adapter<driver::E1000>>,
+    _driver: Registration<shim::pci_driver::Adapter<driver::E1000>>,
     _fault_knobs: Option<Pin<KBox<Scope<()>>>>,
 }
 
 impl kernel::InPlaceModule for E1000Module {
     fn init(module: &'static ThisModule) -> impl PinInit<Self, Error> {
         try_pin_init!(Self {
-            _fault_knobs: net::fault::expose(NAME)?,
+            _fault_knobs: shim::inject::expose(NAME)?,
             _driver <- Registration::new(NAME, module),
         })
     }

@@ -1,157 +1,282 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! What `ip` can ask for. None of the changes drops the link.
+//! The interface's state, and every way from one state to another.
 
-use kernel::prelude::*;
+use kernel::{prelude::*, sync::Arc};
 
-use super::{watchdog, Adapter, Nic};
+use super::{
+    datapath::Datapath,
+    health::{Fault, Watchdog},
+    link::Link,
+    settings::Settings,
+    stats::Stats,
+};
 use crate::{
-    logic::{csum_flags::CsumFlags, queue_config::RxBuffers},
-    net::{
-        context,
-        ops::{Operations, RxMode},
-        xdp::Program,
-        Address, Device, Extack, Features, Rtnl,
-    },
+    hw::{mac::Activity, Hardware},
+    logic::{chip::wake, queue_config::QueueConfig},
+    net::{log, DeviceRef, Features, Rtnl},
 };
 
-const SINGLE_BUFFER_MTU: u16 = RxBuffers::SINGLE_BUFFER_MTU;
-
-/// What contexts that cannot take RTNL leave to [`Operations::work`].
-pub(super) mod event {
-    pub(in crate::driver) const WATCHDOG: usize = 1 << 0;
-    pub(in crate::driver) const TRANSMIT_TIMEOUT: usize = 1 << 1;
-    pub(in crate::driver) const SPEED_CHANGED: usize = 1 << 2;
-    pub(in crate::driver) const TRANSMITTER_OUTGROWN: usize = 1 << 3;
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    /// The interface is down, and has no rings.
+    Closed,
+    Running,
+    /// It is up, but the card would not start. That has been reported, and each check tries again.
+    Failed,
+    /// `ethtool -t` has the card.
+    Testing,
+    /// The card has no power or its bus is being reset, whether the interface is up or down.
+    Suspended,
 }
 
-impl Operations for Adapter<'_> {
-    fn open(dev: &Device<Self>, rtnl: &Rtnl) -> Result {
-        dev.up(rtnl).inspect_err(|&error| {
-            dev.report_failed_start(error);
-            dev.shut(rtnl);
-        })?;
-        *dev.watchdog.lock() = watchdog::Watchdog::default();
-        dev.arm_watchdog();
+pub(super) struct Control<'a> {
+    state: State,
+    pub(super) datapath: Datapath<'a>,
+    pub(super) link: Link<'a>,
+    watchdog: Watchdog<'a>,
+    settings: Arc<Settings>,
+    stats: Arc<Stats>,
+    dev: DeviceRef<'a>,
+    hw: Arc<Hardware<'a>>,
+}
+
+impl<'a> Control<'a> {
+    pub(super) fn new(
+        dev: DeviceRef<'a>,
+        hw: Arc<Hardware<'a>>,
+        settings: Arc<Settings>,
+        stats: Arc<Stats>,
+        datapath: Datapath<'a>,
+        link: Link<'a>,
+    ) -> Result<Self> {
+        Ok(Self {
+            state: State::Closed,
+            watchdog: Watchdog::new(dev.clone())?,
+            datapath,
+            link,
+            settings,
+            stats,
+            dev,
+            hw,
+        })
+    }
+
+    pub(super) fn open(&mut self, rtnl: &Rtnl) -> Result {
+        if let Err(error) = self.up(rtnl) {
+            self.report_failed_start(error);
+            self.close(rtnl);
+            return Err(error);
+        }
+        self.settle(Ok(()));
+        self.watchdog.start();
         Ok(())
     }
 
-    fn close(dev: &Device<Self>, rtnl: &Rtnl) {
-        dev.disarm_watchdog(rtnl);
-        dev.shut(rtnl);
+    pub(super) fn close(&mut self, rtnl: &Rtnl) {
+        self.watchdog.stop();
+        self.down(rtnl);
+        self.datapath.release(rtnl);
+        if self.state != State::Suspended {
+            self.state = State::Closed;
+        }
     }
 
-    fn work(dev: &Device<Self>, rtnl: &Rtnl, events: usize) {
-        if events & event::SPEED_CHANGED != 0 {
-            dev.update_features(rtnl);
-        }
-        if !dev.is_running() {
+    /// Stops the card, and has it watch for the `wake` events.
+    pub(super) fn suspend(&mut self, rtnl: &Rtnl, wake: wake::Events) {
+        if core::mem::replace(&mut self.state, State::Suspended) == State::Suspended {
             return;
         }
-        context::without_io(|| {
-            if events & event::TRANSMITTER_OUTGROWN != 0 {
-                dev.datapath.grow(dev, rtnl);
+        self.dev.set_present(rtnl, false);
+        self.watchdog.stop();
+        self.down(rtnl);
+        self.hw.pause_counting();
+        if wake != wake::Events::NONE {
+            if let Err(error) = self.link.power_up(rtnl) {
+                self.dev.warn(fmt!(
+                    "no Wake-on-LAN: the PHY cannot be powered up: {error:?}\n"
+                ));
             }
-            if events & event::TRANSMIT_TIMEOUT != 0 && dev.datapath.progress.is_pending() {
-                dev.recover_from_hang(rtnl);
-            }
-            if events & event::WATCHDOG != 0 {
-                dev.check_health(rtnl);
-            }
-        });
-    }
-
-    fn transmit_timeout(dev: &Device<Self>) {
-        dev.schedule_work(event::TRANSMIT_TIMEOUT);
-    }
-
-    fn set_rx_mode(dev: &Device<Self>, mode: RxMode<'_>) {
-        dev.configure(|config| {
-            config.promiscuous = mode.promiscuous;
-            config.all_multicast = mode.all_multicast;
-            config.addresses.update(mode.unicast, mode.multicast);
-        });
-    }
-
-    fn set_address(dev: &Device<Self>, address: Address) {
-        dev.configure(|config| config.station = address);
-    }
-
-    fn set_vlan(dev: &Device<Self>, id: u16, wanted: bool) {
-        dev.configure(|config| config.vlans.set(id, wanted));
-    }
-
-    fn set_mtu(dev: &Device<Self>, rtnl: &Rtnl, mtu: u16) -> Result {
-        if dev
-            .xdp_program(rtnl)
-            .is_some_and(|program| !works_at(program, mtu))
-        {
-            // The core gives this callback no way to answer the user.
-            dev.error(fmt!(
-                "MTU {mtu} is too large for an XDP program without fragment support; \
-                 the limit is {SINGLE_BUFFER_MTU}\n"
-            ));
-            return Err(EINVAL);
+            self.hw.configure(|config| {
+                config.loopback = false;
+                config.activity = Activity::Watching(wake);
+            });
         }
-        dev.settings.mtu.set(mtu);
-        dev.configure(|config| config.mtu = mtu);
-        dev.change_buffers(rtnl);
-        Ok(())
     }
 
-    fn fix_features(dev: &Device<Self>, features: Features) -> Features {
-        // Segmenting means filling in the TCP checksum.
-        let checksums_tcp = dev.settings.chosen_switches().has(CsumFlags::TX_TCP4);
-        if checksums_tcp && dev.mac.lock().config().link.allows_tso() {
-            features
+    pub(super) fn is_suspended(&self) -> bool {
+        self.state == State::Suspended
+    }
+
+    /// Sets up a card that has lost its state, and says whether it was suspended.
+    pub(super) fn resume(&mut self, rtnl: &Rtnl) -> bool {
+        if self.state != State::Suspended {
+            return false;
+        }
+        if self.dev.is_running() {
+            self.restart(rtnl);
+            self.watchdog.start();
         } else {
-            features.without(Features::TSO)
+            self.state = State::Closed;
+            self.hw.idle();
+        }
+        self.dev.set_present(rtnl, true);
+        true
+    }
+
+    /// Runs the tests that need the card `stopped`, then those that need it `looped_back`.
+    pub(super) fn test_offline(
+        &mut self,
+        rtnl: &Rtnl,
+        stopped: impl FnOnce(),
+        looped_back: impl FnOnce(&Datapath<'a>),
+    ) {
+        self.state = State::Testing;
+        self.down(rtnl);
+        stopped();
+        match self.up(rtnl) {
+            Ok(()) => looped_back(&self.datapath),
+            Err(error) => self.report_failed_start(error),
+        }
+        self.down(rtnl);
+        self.hw.configure(|config| config.loopback = false);
+        self.state = State::Closed;
+        match self.dev.is_running() {
+            true => self.restart(rtnl),
+            false => self.close(rtnl),
         }
     }
 
-    fn set_features(dev: &Device<Self>, rtnl: &Rtnl, features: Features) -> Result {
-        let loopback = features.has(Features::LOOPBACK);
-        if dev.is_started(rtnl) && loopback != dev.settings.features().has(Features::LOOPBACK) {
-            dev.set_loopback(rtnl, loopback)?;
-        }
-        dev.settings.set_features(features);
-        dev.configure(|config| {
-            config.filter_vlans = features.has(Features::VLAN_FILTER);
-            config.accept_all = features.has(Features::RX_ALL);
-        });
-        dev.change_buffers(rtnl);
-        Ok(())
-    }
-
-    fn check_xdp(dev: &Device<Self>, program: Program, extack: Extack<'_>) -> Result {
-        let mtu = dev.settings.mtu.get();
-        if works_at(program, mtu) {
+    /// Brings the queues into line with the settings. If that fails, they go on as they were or
+    /// the watchdog tries again.
+    pub(super) fn reconfigure(&mut self, rtnl: &Rtnl) -> Result {
+        if self.state != State::Running {
             return Ok(());
         }
-        Err(extack.refuse(
-            EOPNOTSUPP,
-            fmt!("MTU {mtu} needs an XDP program with fragment support; others work up to {SINGLE_BUFFER_MTU}"),
-        ))
+        let result = self.datapath.reconfigure(rtnl, self.queue_config());
+        if !self.datapath.is_started() {
+            self.settle(result);
+        }
+        result
     }
-}
 
-fn works_at(program: Program, mtu: u16) -> bool {
-    program.handles_fragments || mtu <= SINGLE_BUFFER_MTU
-}
-
-impl Nic<'_> {
-    /// That fails only if the card does, and then the watchdog goes on trying.
-    fn change_buffers(&self, rtnl: &Rtnl) {
-        if let Err(error) = self.reconfigure_queues(rtnl) {
-            self.report_failed_start(error);
+    pub(super) fn set_loopback(&self, rtnl: &Rtnl, on: bool) -> Result {
+        match self.state {
+            State::Running => self.link.set_loopback(rtnl, on),
+            _ => Ok(()),
         }
     }
 
-    pub(super) fn report_failed_start(&self, error: Error) {
+    /// The watchdog's periodic check. It costs one register read while all is well.
+    pub(super) fn check(&mut self, rtnl: &Rtnl) {
+        if !matches!(self.state, State::Running | State::Failed) {
+            return;
+        }
+        if let Err(fault) = self.look_after(rtnl) {
+            self.recover(rtnl, fault);
+        }
+        self.watchdog.start();
+    }
+
+    fn look_after(&mut self, rtnl: &Rtnl) -> Result<(), Fault> {
+        let status = self.hw.status().map_err(|_| Fault::CardGone)?;
+        if self.state == State::Failed {
+            return Err(Fault::FailedStart);
+        }
+        if self.link.needs_connecting(rtnl) {
+            return Err(Fault::PhyDetached);
+        }
+        let waiting_at = self.datapath.tx_waiting_at().filter(|_| !status.paused);
+        if waiting_at.is_some() {
+            // In case it was only an interrupt that got lost.
+            self.datapath.poll();
+        }
+        if self.watchdog.is_stuck(waiting_at) {
+            return Err(Fault::of_stuck_transmitter(&self.dev));
+        }
+
+        self.link
+            .look_after(status.link_up && self.dev.has_carrier());
+        let lull = self.watchdog.do_upkeep(&self.hw, &self.stats);
+        self.datapath.give_memory_back(lull.sending, lull.receiving);
+        Ok(())
+    }
+
+    /// The core has found the queue stopped for too long.
+    pub(super) fn time_out(&mut self, rtnl: &Rtnl) {
+        if self.state == State::Running && self.datapath.tx_waiting_at().is_some() {
+            self.recover(rtnl, Fault::of_stuck_transmitter(&self.dev));
+        }
+    }
+
+    /// A fault other than a hang shows in the log only if the card does not start again.
+    fn recover(&mut self, rtnl: &Rtnl, fault: Fault) {
+        if fault == Fault::TxHang {
+            self.stats.tx_timeout_count.increment();
+            if self.settings.logs(log::TX_ERROR) {
+                let (head, tail) = self.hw.tx_head_and_tail();
+                self.dev.error(fmt!(
+                    "the transmitter hangs (head {head}, tail {tail}); resetting\n"
+                ));
+            }
+        }
+        if fault == Fault::TxStranded {
+            // The PHY is left to negotiate, however long that takes.
+            self.datapath.stop(rtnl);
+            let result = self.datapath.start(rtnl, self.queue_config());
+            self.settle(result);
+        } else {
+            self.restart(rtnl);
+        }
+    }
+
+    fn restart(&mut self, rtnl: &Rtnl) {
+        self.down(rtnl);
+        let result = self.up(rtnl);
+        self.settle(result);
+    }
+
+    /// Enters the state that the `result` of a start leads to. Only a change is reported.
+    fn settle(&mut self, result: Result) {
+        self.watchdog.forget_progress();
+        let next = result.map_or(State::Failed, |()| State::Running);
+        match (core::mem::replace(&mut self.state, next), result) {
+            (State::Failed, Ok(())) if self.settings.logs(log::DRIVER) => {
+                self.dev.info(fmt!("the card works again\n"));
+            }
+            (State::Failed, _) | (_, Ok(())) => {}
+            (_, Err(error)) => self.report_failed_start(error),
+        }
+    }
+
+    /// Starts traffic and the link. If this fails, the card is down.
+    fn up(&mut self, rtnl: &Rtnl) -> Result {
+        let config = self.queue_config();
+        let loopback = config.self_test || self.settings.features().has(Features::LOOPBACK);
+        self.datapath.start(rtnl, config)?;
+        let result = self.link.connect(rtnl, loopback);
+        result.inspect_err(|_| self.down(rtnl))
+    }
+
+    /// Stops traffic and the link, whatever state the card is in. The rings stay.
+    fn down(&mut self, rtnl: &Rtnl) {
+        self.datapath.stop(rtnl);
+        self.link.disconnect(rtnl);
+    }
+
+    fn queue_config(&self) -> QueueConfig {
+        QueueConfig {
+            self_test: self.state == State::Testing,
+            ..self.settings.queue_config()
+        }
+    }
+
+    fn report_failed_start(&self, error: Error) {
+        let dev = &self.dev;
         match error {
-            ENODEV | ETIMEDOUT => self.error(fmt!("the card or its PHY does not respond\n")),
-            ENOMEM => self.error(fmt!("cannot start the card: out of memory\n")),
-            _ => self.error(fmt!("cannot start the card: {error:?}\n")),
+            ENODEV | ETIMEDOUT => dev.error(fmt!("the card or its PHY does not respond\n")),
+            ENOMEM => dev.error(fmt!("cannot start the card: out of memory\n")),
+            _ => dev.error(fmt!("cannot start the card: {error:?}\n")),
         }
     }
 }

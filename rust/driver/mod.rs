@@ -2,78 +2,30 @@
 
 //! The network driver.
 //!
-//! Lock order: RTNL, the datapath's queues, the PHY's lock, the MDIO bus's lock, [`Adapter::mac`]. The transmit queue's
-//! lock comes before [`Adapter::gate`]. That and [`Adapter::collector`] are leaves.
+//! Imports run one way: the entry points (`pci`, `ndo`, `ethtool`, `standard_stats`) → `adapter` →
+//! `control` → `datapath`, `health` → `link` → `settings`, `stats`, `event`.
+//!
+//! Lock order: RTNL, `Control`, the device's own lock, the PHY's, the MDIO bus's, the MAC's. The
+//! transmit queue's lock comes before that of `IrqMask`.
 
+mod adapter;
 mod control;
-mod counter_names;
-mod counters;
 mod datapath;
-mod eeprom;
 mod ethtool;
-mod lifecycle;
+mod health;
 mod link;
-mod power;
-mod probe;
-mod self_test;
+mod ndo;
+mod pci;
 mod settings;
 mod standard_stats;
-mod watchdog;
+mod stats;
 
-use kernel::{
-    prelude::*,
-    sync::{Mutex, SpinLockIrq},
-};
+pub(crate) use self::pci::E1000;
 
-use crate::{
-    hw::{
-        counters::Collector,
-        mac::{Config, Mac},
-        Hardware,
-    },
-    logic::{chip::wake, nvm::microwire},
-    net,
-};
-
-pub(crate) use self::probe::E1000;
-
-/// What all callbacks of one interface share, from probe to removal.
-#[pin_data]
-pub(crate) struct Adapter<'a> {
-    settings: settings::Settings,
-    #[pin]
-    datapath: datapath::Datapath<'a>,
-    loopback_test: self_test::Loopback,
-    counters: counters::Counters,
-    #[pin]
-    mac: Mutex<Mac>,
-    #[pin]
-    gate: SpinLockIrq<datapath::IrqMask>,
-    #[pin]
-    collector: SpinLockIrq<Collector>,
-    #[pin]
-    watchdog: Mutex<watchdog::Watchdog>,
-    /// Written under the PHY's lock.
-    had_link: net::cell::Shared<bool>,
-    eeprom_size: microwire::Size,
-    supported_wake: wake::Events,
-    /// What the PHY's driver must know of the board.
-    phy_flags: u32,
-    dma: net::dma::Device<'a>,
-    hw: Hardware<'a>,
-}
-
-impl<'a> net::Driver for Adapter<'a> {
-    type Tx = datapath::Transmitter<'a>;
-    type Poll = datapath::Poller<'a>;
-}
-
-/// The network device with our data. The driver's functions are its methods.
-type Nic<'a> = net::Device<Adapter<'a>>;
-
-impl Adapter<'_> {
-    /// Changes what the MAC is told. That never resets it.
-    fn configure(&self, change: impl FnOnce(&mut Config)) {
-        self.mac.lock().update(&self.hw, change);
-    }
+/// What contexts that cannot sleep leave to `ndo_work`.
+mod event {
+    pub(super) const WATCHDOG: usize = 1 << 0;
+    pub(super) const TX_TIMEOUT: usize = 1 << 1;
+    pub(super) const SPEED_CHANGED: usize = 1 << 2;
+    pub(super) const TRANSMITTER_OUTGROWN: usize = 1 << 3;
 }

@@ -11,7 +11,8 @@ use crate::{
         ring,
         rx::chain,
     },
-    net::{cell::Shared, log, Features},
+    net::{log, Features},
+    shim::atomic::Relaxed,
 };
 
 /// The features that are on at first.
@@ -36,67 +37,68 @@ const DEFAULT_TX_COPYBREAK: u16 = 256;
 /// Copying costs CPU, but lets a socket hold more than twice as many small datagrams.
 const DEFAULT_RX_COPYBREAK: u16 = 256;
 
-pub(super) struct Settings {
-    features: Shared<u64>,
-    /// The checksum switches as the user has set them.
-    chosen_switches: Shared<u32>,
-    /// Those of them that the master switches let through.
-    switches: Shared<u32>,
-    pub(super) mtu: Shared<u16>,
-    pub(super) rx_limit: Shared<u16>,
-    pub(super) tx_limit: Shared<u16>,
-    pub(super) rx_copybreak: Shared<u16>,
-    pub(super) tx_copybreak: Shared<u16>,
-    pub(super) message_level: Shared<u32>,
-    pub(super) wake: Shared<u32>,
+pub(crate) struct Settings {
+    features: Relaxed<u64>,
+    /// The checksum flags as the user has set them.
+    chosen_csum_flags: Relaxed<u32>,
+    /// Those of them that the features let through.
+    csum_flags: Relaxed<u32>,
+    pub(super) mtu: Relaxed<u16>,
+    pub(super) rx_limit: Relaxed<u16>,
+    pub(super) tx_limit: Relaxed<u16>,
+    pub(super) rx_copybreak: Relaxed<u16>,
+    pub(super) tx_copybreak: Relaxed<u16>,
+    pub(super) message_level: Relaxed<u32>,
+    pub(super) wake: Relaxed<u32>,
+    /// The next poll is to give spare receive pages back to the system, and to clear this.
+    pub(super) release_spares: Relaxed<bool>,
 }
 
 impl Settings {
-    pub(super) fn new(wake: wake::Events) -> Self {
+    pub(super) fn new(wakes: bool) -> Self {
         let this = Self {
-            features: Shared::new(default_features().to_bits()),
-            chosen_switches: Shared::new(0),
-            switches: Shared::new(0),
-            mtu: Shared::new(frame::STANDARD_MTU),
-            rx_limit: Shared::new(ring::DEFAULT_RX_LIMIT),
-            tx_limit: Shared::new(ring::DEFAULT_TX_LIMIT),
-            rx_copybreak: Shared::new(DEFAULT_RX_COPYBREAK),
-            tx_copybreak: Shared::new(DEFAULT_TX_COPYBREAK),
-            message_level: Shared::new(log::DRIVER | log::PROBE | log::LINK | log::TX_ERROR),
-            wake: Shared::new(wake.0),
+            features: Relaxed::from(default_features().to_bits()),
+            chosen_csum_flags: Relaxed::from(0),
+            csum_flags: Relaxed::from(0),
+            mtu: Relaxed::from(frame::STANDARD_MTU),
+            rx_limit: Relaxed::from(ring::DEFAULT_RX_LIMIT),
+            tx_limit: Relaxed::from(ring::DEFAULT_TX_LIMIT),
+            rx_copybreak: Relaxed::from(DEFAULT_RX_COPYBREAK),
+            tx_copybreak: Relaxed::from(DEFAULT_TX_COPYBREAK),
+            message_level: Relaxed::from(log::DRIVER | log::PROBE | log::LINK | log::TX_ERROR),
+            wake: Relaxed::from(if wakes { wake::Events::MAGIC.0 } else { 0 }),
+            release_spares: Relaxed::from(false),
         };
-        this.choose_switches(CsumFlags::DEFAULT);
+        this.choose_csum_flags(CsumFlags::DEFAULT);
         this
     }
 
-    #[inline]
     pub(super) fn features(&self) -> Features {
         Features::from_bits(self.features.get())
     }
 
     pub(super) fn set_features(&self, features: Features) {
         self.features.set(features.to_bits());
-        self.choose_switches(self.chosen_switches());
+        self.choose_csum_flags(self.chosen_csum_flags());
     }
 
-    pub(super) fn chosen_switches(&self) -> CsumFlags {
-        CsumFlags::from_bits(self.chosen_switches.get())
+    pub(super) fn chosen_csum_flags(&self) -> CsumFlags {
+        CsumFlags::from_bits(self.chosen_csum_flags.get())
     }
 
-    pub(super) fn choose_switches(&self, chosen: CsumFlags) {
+    pub(super) fn choose_csum_flags(&self, chosen: CsumFlags) {
         let features = self.features();
         let (tx, rx) = (
             features.has(Features::TX_CHECKSUM_IPV4),
             features.has(Features::RX_CHECKSUM),
         );
-        self.chosen_switches.set(chosen.bits());
-        self.switches.set(chosen.under(tx, rx).bits());
+        self.chosen_csum_flags.set(chosen.bits());
+        self.csum_flags.set(chosen.under(tx, rx).bits());
     }
 
-    /// The checksum switches that are in force.
-    #[inline]
-    pub(super) fn switches(&self) -> CsumFlags {
-        CsumFlags::from_bits(self.switches.get())
+    /// The checksum flags that are in force.
+    pub(super) fn csum_flags(&self) -> CsumFlags {
+        CsumFlags::from_bits(self.csum_flags.get())
     }
 
     pub(super) fn queue_config(&self) -> QueueConfig {
@@ -104,10 +106,10 @@ impl Settings {
             rx_buffers: RxBuffers::new(self.mtu.get(), self.features().has(Features::RX_ALL)),
             rx_limit: self.rx_limit.get(),
             tx_limit: self.tx_limit.get(),
+            self_test: false,
         }
     }
 
-    #[inline]
     pub(super) fn rx_rules(&self, buffers: RxBuffers) -> chain::Rules {
         let features = self.features();
         chain::Rules {
@@ -115,6 +117,10 @@ impl Settings {
             keep_fcs: features.has(Features::RX_FCS),
             accept_all: features.has(Features::RX_ALL),
         }
+    }
+
+    pub(super) fn wake(&self) -> wake::Events {
+        wake::Events(self.wake.get())
     }
 
     pub(super) fn logs(&self, class: u32) -> bool {

@@ -2,111 +2,116 @@
 
 //! Our counters, in the terms of the kernel's standard statistics.
 
-use super::{counters::sum, Adapter};
+use kernel::prelude::*;
+
+use super::adapter::Adapter;
 use crate::{
     hw::counters::{Extent, SIZES},
-    net::{
-        stats::{self, SizeRanges, Statistics},
-        Device,
-    },
+    net::stats::*,
+    shim::atomic::Counter,
 };
 
+#[vtable]
 impl Statistics for Adapter<'_> {
     const SIZE_RANGES: &'static SizeRanges = &SizeRanges::new(SIZES);
 
-    fn link(dev: &Device<Self>, stats: &mut stats::Link) {
-        let counters = dev.collect(Extent::Basic);
-        let (rx, tx, card) = (&counters.rx, &counters.tx, &counters.card.basic);
-        stats.rx_packets = rx.packets.get();
-        stats.rx_bytes = rx.bytes.get();
-        stats.rx_dropped = rx.dropped.get();
+    fn link_stats(&self, stats: &mut LinkStats) {
+        let (driver, card) = (&self.stats, self.hw.collect(Extent::Basic));
+        stats.rx_packets = driver.rx_packets.get();
+        stats.rx_bytes = driver.rx_bytes.get();
+        stats.rx_dropped = driver.rx_dropped.get();
         stats.multicast = card.rx_multicast.get();
-        stats.rx_missed_errors = counters.card.missed.get();
-        stats.rx_length_errors = counters.length_errors();
-        stats.rx_crc_errors = card.crc_errors.get();
-        stats.rx_frame_errors = card.alignment_errors.get();
-        stats.rx_errors = stats.rx_length_errors.wrapping_add(sum([
-            &card.crc_errors,
-            &card.alignment_errors,
-            &card.receive_errors,
-            &card.extension_errors,
-            &rx.damaged,
-            &rx.malformed,
+        stats.rx_missed_errors = card.rx_missed_errors.get();
+        stats.rx_length_errors = driver.rx_length_errors(card);
+        stats.rx_crc_errors = card.rx_crc_errors.get();
+        stats.rx_frame_errors = card.rx_align_errors.get();
+        stats.rx_errors = stats.rx_length_errors.wrapping_add(Counter::sum([
+            &card.rx_crc_errors,
+            &card.rx_align_errors,
+            &card.rx_errors,
+            &card.rx_extension_errors,
+            &driver.rx_damaged,
+            &driver.rx_bad_descriptors,
         ]));
 
-        stats.tx_packets = tx.packets.get();
-        stats.tx_bytes = tx.bytes.get();
-        stats.tx_dropped = tx.dropped.get();
+        stats.tx_packets = driver.tx_packets.get();
+        stats.tx_bytes = driver.tx_bytes.get();
+        stats.tx_dropped = driver.tx_dropped.get();
         stats.collisions = card.collisions.get();
-        stats.tx_aborted_errors = card.excessive_collisions.get();
-        stats.tx_window_errors = card.late_collisions.get();
-        stats.tx_carrier_errors = card.no_carrier.get();
-        stats.tx_errors = counters.tx_errors().wrapping_add(stats.tx_carrier_errors);
+        stats.tx_aborted_errors = card.tx_aborted_errors.get();
+        stats.tx_window_errors = card.tx_window_errors.get();
+        stats.tx_carrier_errors = card.tx_carrier_errors.get();
+        stats.tx_errors = card.tx_errors().wrapping_add(stats.tx_carrier_errors);
     }
 
-    fn rx_queue(dev: &Device<Self>, stats: &mut stats::RxQueue) {
-        let rx = &dev.counters.rx;
-        stats.packets = rx.packets.get();
-        stats.bytes = rx.bytes.get();
-        stats.alloc_fail = rx.allocation_failures.get();
-        stats.csum_unnecessary = rx.csum_ok.get();
-        stats.csum_bad = rx.csum_bad.get();
-        stats.hw_drop_overruns = dev.collect(Extent::Basic).card.missed.get();
+    fn rx_queue_stats(&self, _: u16, stats: &mut RxQueueStats) {
+        let driver = &self.stats;
+        stats.packets = driver.rx_packets.get();
+        stats.bytes = driver.rx_bytes.get();
+        stats.alloc_fail = driver.alloc_rx_buff_failed.get();
+        stats.csum_unnecessary = driver.rx_csum_offload_good.get();
+        stats.csum_bad = driver.rx_csum_bad.get();
+        stats.hw_drop_overruns = self.hw.collect(Extent::Basic).rx_missed_errors.get();
     }
 
-    fn tx_queue(dev: &Device<Self>, stats: &mut stats::TxQueue) {
-        let tx = &dev.counters.tx;
-        stats.packets = tx.packets.get();
-        stats.bytes = tx.bytes.get();
-        stats.hw_gso_packets = tx.segmented.get();
-        stats.hw_gso_wire_packets = tx.segments.get();
-        stats.stop = tx.stalls.get();
-        stats.wake = dev.counters.wakes.get();
+    fn tx_queue_stats(&self, _: u16, stats: &mut TxQueueStats) {
+        let driver = &self.stats;
+        stats.packets = driver.tx_packets.get();
+        stats.bytes = driver.tx_bytes.get();
+        stats.hw_gso_packets = driver.tx_hw_gso_packets.get();
+        stats.hw_gso_wire_packets = driver.tx_hw_gso_wire_packets.get();
+        stats.stop = driver.tx_stalls.get();
+        stats.wake = driver.tx_restart_queue.get();
     }
 
-    fn mac(dev: &Device<Self>, stats: &mut stats::Mac) {
-        let card = &dev.collect(Extent::All).card;
-        let (basic, detail) = (&card.basic, &card.detail);
-        stats.FramesTransmittedOK = detail.tx_frames.get();
-        stats.SingleCollisionFrames = detail.single_collisions.get();
-        stats.MultipleCollisionFrames = detail.multiple_collisions.get();
-        stats.FramesReceivedOK = detail.rx_frames.get();
-        stats.FrameCheckSequenceErrors = basic.crc_errors.get();
-        stats.AlignmentErrors = basic.alignment_errors.get();
-        stats.OctetsTransmittedOK = card.tx_octets.get();
-        stats.FramesWithDeferredXmissions = detail.deferrals.get();
-        stats.LateCollisions = basic.late_collisions.get();
-        stats.FramesAbortedDueToXSColls = basic.excessive_collisions.get();
-        stats.CarrierSenseErrors = basic.no_carrier.get();
-        stats.OctetsReceivedOK = card.rx_octets.get();
-        stats.FramesLostDueToIntMACRcvError = card.missed.get();
-        stats.MulticastFramesXmittedOK = detail.tx_multicast.get();
-        stats.BroadcastFramesXmittedOK = detail.tx_broadcast.get();
-        stats.MulticastFramesReceivedOK = basic.rx_multicast.get();
-        stats.BroadcastFramesReceivedOK = detail.rx_broadcast.get();
-        stats.FrameTooLongErrors = basic.oversize.get();
+    fn eth_mac_stats(&self, stats: &mut EthMacStats) {
+        let card = self.hw.collect(Extent::All);
+        stats.FramesTransmittedOK = card.tx_packets.get();
+        stats.SingleCollisionFrames = card.tx_single_coll_ok.get();
+        stats.MultipleCollisionFrames = card.tx_multi_coll_ok.get();
+        stats.FramesReceivedOK = card.rx_packets.get();
+        stats.FrameCheckSequenceErrors = card.rx_crc_errors.get();
+        stats.AlignmentErrors = card.rx_align_errors.get();
+        stats.OctetsTransmittedOK = card.tx_bytes.get();
+        stats.FramesWithDeferredXmissions = card.tx_deferred_ok.get();
+        stats.LateCollisions = card.tx_window_errors.get();
+        stats.FramesAbortedDueToXSColls = card.tx_aborted_errors.get();
+        stats.CarrierSenseErrors = card.tx_carrier_errors.get();
+        stats.OctetsReceivedOK = card.rx_bytes.get();
+        stats.FramesLostDueToIntMACRcvError = card.rx_missed_errors.get();
+        stats.MulticastFramesXmittedOK = card.tx_multicast.get();
+        stats.BroadcastFramesXmittedOK = card.tx_broadcast.get();
+        stats.MulticastFramesReceivedOK = card.rx_multicast.get();
+        stats.BroadcastFramesReceivedOK = card.rx_broadcast.get();
+        stats.FrameTooLongErrors = card.rx_long_length_errors.get();
     }
 
-    fn control(dev: &Device<Self>, stats: &mut stats::Control) {
-        let card = &dev.collect(Extent::All).card.detail;
-        stats.MACControlFramesTransmitted = sum([&card.tx_xon, &card.tx_xoff]);
-        stats.MACControlFramesReceived =
-            sum([&card.rx_xon, &card.rx_xoff, &card.unsupported_control]);
-        stats.UnsupportedOpcodesReceived = card.unsupported_control.get();
+    fn eth_ctrl_stats(&self, stats: &mut EthCtrlStats) {
+        let card = self.hw.collect(Extent::All);
+        stats.MACControlFramesTransmitted =
+            Counter::sum([&card.tx_flow_control_xon, &card.tx_flow_control_xoff]);
+        stats.MACControlFramesReceived = Counter::sum([
+            &card.rx_flow_control_xon,
+            &card.rx_flow_control_xoff,
+            &card.rx_unsupported_control,
+        ]);
+        stats.UnsupportedOpcodesReceived = card.rx_unsupported_control.get();
     }
 
-    fn pause(dev: &Device<Self>, stats: &mut stats::Pause) {
-        let card = &dev.collect(Extent::All).card.detail;
-        stats.tx_pause_frames = sum([&card.tx_xon, &card.tx_xoff]);
-        stats.rx_pause_frames = sum([&card.rx_xon, &card.rx_xoff]);
+    fn pause_stats(&self, stats: &mut PauseStats) {
+        let card = self.hw.collect(Extent::All);
+        stats.tx_pause_frames =
+            Counter::sum([&card.tx_flow_control_xon, &card.tx_flow_control_xoff]);
+        stats.rx_pause_frames =
+            Counter::sum([&card.rx_flow_control_xon, &card.rx_flow_control_xoff]);
     }
 
-    fn rmon(dev: &Device<Self>, stats: &mut stats::Rmon) {
-        let card = &dev.collect(Extent::All).card;
-        stats.undersize_pkts = card.basic.undersize.get();
-        stats.oversize_pkts = card.basic.oversize.get();
-        stats.fragments = card.detail.fragments.get();
-        stats.jabbers = card.detail.jabbers.get();
+    fn rmon_stats(&self, stats: &mut RmonStats) {
+        let card = self.hw.collect(Extent::All);
+        stats.undersize_pkts = card.rx_short_length_errors.get();
+        stats.oversize_pkts = card.rx_long_length_errors.get();
+        stats.fragments = card.rx_fragments.get();
+        stats.jabbers = card.rx_jabbers.get();
         for (values, totals) in [
             (&mut stats.hist, &card.rx_sizes),
             (&mut stats.hist_tx, &card.tx_sizes),

@@ -5,72 +5,82 @@
 use super::Hardware;
 use crate::{
     logic::chip::{counter::MaybeSticky, Feature},
-    net::cell::Counter,
+    shim::atomic::Counter,
 };
 
-/// Defines a group of totals, each fed by the 32-bit register at its offset.
-macro_rules! group {
-    ($(#[$doc:meta])* $group:ident { $($name:ident @ $offset:literal,)* }) => {
-        $(#[$doc])*
+/// Defines the totals, and for each group a function that adds its 32-bit registers to them.
+macro_rules! counters {
+    ($($(#[$doc:meta])* fn $group:ident { $($name:ident @ $offset:literal,)* })*) => {
+        /// All that the card has counted since probe, by the names of `ethtool -S` if it has any.
         #[derive(Default)]
-        pub(crate) struct $group {
-            $(pub(crate) $name: Counter,)*
+        pub(crate) struct CardCounters {
+            $($(pub(crate) $name: Counter,)*)*
+            /// Frames lost for lack of room in the FIFO.
+            pub(crate) rx_missed_errors: Counter,
+            /// Frames that had to wait in the FIFO for a descriptor.
+            pub(crate) rx_no_buffer_count: Counter,
+            pub(crate) rx_bytes: Counter,
+            pub(crate) tx_bytes: Counter,
+            pub(crate) rx_sizes: [Counter; SIZES.len()],
+            pub(crate) tx_sizes: [Counter; SIZES.len()],
         }
 
-        impl $group {
-            fn collect(&self, hw: &Hardware<'_>) {
+        impl CardCounters {
+            $($(#[$doc])* fn $group(&self, hw: &Hardware<'_>) {
                 $(self.$name.add(hw.regs.read_at($offset));)*
-            }
+            })*
         }
     };
 }
 
-group! {
+counters! {
     /// What the interface's standard statistics need.
-    Basic {
-        crc_errors @ 0x4000,
-        alignment_errors @ 0x4004,
-        receive_errors @ 0x400c,
-        excessive_collisions @ 0x4018,
-        late_collisions @ 0x4020,
+    fn add_basic {
+        rx_crc_errors @ 0x4000,
+        rx_align_errors @ 0x4004,
+        rx_errors @ 0x400c,
+        tx_aborted_errors @ 0x4018,
+        tx_window_errors @ 0x4020,
         collisions @ 0x4028,
-        no_carrier @ 0x4034,
-        extension_errors @ 0x403c,
+        tx_carrier_errors @ 0x4034,
+        rx_extension_errors @ 0x403c,
         rx_multicast @ 0x407c,
-        undersize @ 0x40a4,
-        oversize @ 0x40ac,
+        rx_short_length_errors @ 0x40a4,
+        rx_long_length_errors @ 0x40ac,
     }
-}
 
-group! {
     /// What only ethtool shows.
-    Detail {
-        single_collisions @ 0x4014,
-        multiple_collisions @ 0x401c,
-        deferrals @ 0x4030,
-        rx_xon @ 0x4048,
-        tx_xon @ 0x404c,
-        rx_xoff @ 0x4050,
-        tx_xoff @ 0x4054,
-        unsupported_control @ 0x4058,
-        rx_frames @ 0x4074,
+    fn add_detail {
+        tx_single_coll_ok @ 0x4014,
+        tx_multi_coll_ok @ 0x401c,
+        tx_deferred_ok @ 0x4030,
+        rx_flow_control_xon @ 0x4048,
+        tx_flow_control_xon @ 0x404c,
+        rx_flow_control_xoff @ 0x4050,
+        tx_flow_control_xoff @ 0x4054,
+        rx_unsupported_control @ 0x4058,
+        rx_packets @ 0x4074,
         rx_broadcast @ 0x4078,
-        tx_frames @ 0x4080,
-        fragments @ 0x40a8,
-        jabbers @ 0x40b0,
+        tx_packets @ 0x4080,
+        rx_fragments @ 0x40a8,
+        rx_jabbers @ 0x40b0,
         tx_multicast @ 0x40f0,
         tx_broadcast @ 0x40f4,
-        segmentations @ 0x40f8,
-        failed_segmentations @ 0x40fc,
+        tx_tcp_seg_good @ 0x40f8,
+        tx_tcp_seg_failed @ 0x40fc,
+    }
+
+    /// Frames of the management firmware.
+    fn add_management {
+        rx_smbus @ 0x40b4,
+        dropped_smbus @ 0x40b8,
+        tx_smbus @ 0x40bc,
     }
 }
 
-group! {
-    /// Frames of the management firmware.
-    Management {
-        received @ 0x40b4,
-        dropped @ 0x40b8,
-        sent @ 0x40bc,
+impl CardCounters {
+    pub(crate) fn tx_errors(&self) -> u64 {
+        Counter::sum([&self.tx_aborted_errors, &self.tx_window_errors])
     }
 }
 
@@ -91,22 +101,6 @@ pub(crate) const SIZES: [(u16, u16); 6] = [
     (1024, 16384),
 ];
 
-/// All that the card has counted since probe.
-#[derive(Default)]
-pub(crate) struct Totals {
-    pub(crate) basic: Basic,
-    /// Frames lost for lack of room in the FIFO.
-    pub(crate) missed: Counter,
-    pub(crate) detail: Detail,
-    pub(crate) management: Management,
-    /// Frames that had to wait in the FIFO for a descriptor.
-    pub(crate) no_buffer: Counter,
-    pub(crate) rx_octets: Counter,
-    pub(crate) tx_octets: Counter,
-    pub(crate) rx_sizes: [Counter; SIZES.len()],
-    pub(crate) tx_sizes: [Counter; SIZES.len()],
-}
-
 /// How many of the registers to read. Each read keeps the bus busy for about a microsecond.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Extent {
@@ -116,43 +110,56 @@ pub(crate) enum Extent {
 
 /// The right to read the registers, which clears them.
 #[derive(Default)]
-pub(crate) struct Collector {
-    /// The card is being reset or has no power, and must be left alone.
-    pub(crate) suspended: bool,
+pub(super) struct Collector {
+    /// Otherwise the card is being reset or has no power, and must be left alone.
+    pub(super) counting: bool,
     missed: MaybeSticky,
     no_buffer: MaybeSticky,
 }
 
-impl Collector {
-    /// Starts from now, whatever the card has counted for an earlier driver.
-    pub(crate) fn new(hw: &Hardware<'_>) -> Self {
-        let mut this = Self::default();
-        this.collect(hw, Extent::All, &Totals::default());
-        this
+impl Hardware<'_> {
+    /// Brings the totals up to date. Any context will do.
+    pub(crate) fn collect(&self, extent: Extent) -> &CardCounters {
+        self.collector.lock().collect(self, extent, &self.counters);
+        &self.counters
     }
 
-    pub(crate) fn collect(&mut self, hw: &Hardware<'_>, extent: Extent, totals: &Totals) {
-        if self.suspended || hw.status().is_err() {
+    /// Takes what the card has counted, and leaves it alone until the next reset is over.
+    pub(crate) fn pause_counting(&self) {
+        self.collect(Extent::All);
+        self.collector.lock().counting = false;
+    }
+
+    /// Discards what the card has counted for an earlier driver.
+    pub(super) fn count_from_now(&self) {
+        let mut collector = self.collector.lock();
+        collector.counting = true;
+        collector.collect(self, Extent::All, &CardCounters::default());
+    }
+}
+
+impl Collector {
+    fn collect(&mut self, hw: &Hardware<'_>, extent: Extent, totals: &CardCounters) {
+        if !self.counting || hw.status().is_err() {
             return;
         }
         let read = |offset| hw.regs.read_at(offset);
-        totals.basic.collect(hw);
-        totals.missed.add(self.missed.take(|| read(MISSED)));
+        totals.add_basic(hw);
+        totals
+            .rx_missed_errors
+            .add(self.missed.take(|| read(MISSED)));
         if extent == Extent::Basic {
             return;
         }
 
-        totals.detail.collect(hw);
+        totals.add_detail(hw);
         totals
-            .no_buffer
+            .rx_no_buffer_count
             .add(self.no_buffer.take(|| read(NO_BUFFER)));
         if hw.chip.has(Feature::Manc) {
-            totals.management.collect(hw);
+            totals.add_management(hw);
         }
-        for (total, offset) in [
-            (&totals.rx_octets, RX_OCTETS),
-            (&totals.tx_octets, TX_OCTETS),
-        ] {
+        for (total, offset) in [(&totals.rx_bytes, RX_OCTETS), (&totals.tx_bytes, TX_OCTETS)] {
             // Reading the high half clears both.
             let low = read(offset);
             total.add(u64::from(read(offset.wrapping_add(4))) << 32 | u64::from(low));

@@ -12,7 +12,7 @@ use kernel::{
 };
 
 use super::regs;
-use crate::net::{fault, pci::Function};
+use crate::shim::{inject, pci::Function};
 
 /// What a read returns when no device answers.
 pub(super) const GONE: u32 = !0;
@@ -31,7 +31,7 @@ impl<'a> Registers<'a> {
     where
         u32: Into<R> + From<R>,
     {
-        fault::register_read(R::OFFSET, self.0.read32(R::OFFSET)).into()
+        inject::register_read(R::OFFSET, self.0.read32(R::OFFSET)).into()
     }
 
     #[inline(always)]
@@ -39,19 +39,19 @@ impl<'a> Registers<'a> {
     where
         u32: From<R>,
     {
-        if !fault::loses_write(R::OFFSET) {
+        if !inject::loses_write(R::OFFSET) {
             self.0.write32(value.into(), R::OFFSET);
         }
     }
 
     /// Reads a register of a table. An offset outside the BAR reads as if the card were gone.
     pub(super) fn read_at(&self, offset: usize) -> u32 {
-        fault::register_read(offset, self.0.try_read32(offset).unwrap_or(GONE))
+        inject::register_read(offset, self.0.try_read32(offset).unwrap_or(GONE))
     }
 
     /// Writes a register of a table. An offset outside the BAR is ignored.
     pub(super) fn write_at(&self, offset: usize, value: u32) {
-        if !fault::loses_write(offset) {
+        if !inject::loses_write(offset) {
             let _ = self.0.try_write32(value, offset);
         }
     }

@@ -8,12 +8,15 @@
 use kernel::{io::register::FixedRegister, prelude::*};
 
 use super::{filters::Filters, regs::*, Hardware};
-use crate::logic::{
-    chip::{wake, Feature},
-    frame::{Address, STANDARD_MTU},
-    link::{FlowControl, FlowControlPolicy, LinkMode, Speed, Watermarks},
-    queue_config::RxBuffers,
-    rx::filter::{Addresses, Table},
+use crate::{
+    logic::{
+        chip::{wake, Feature},
+        frame::{Address, STANDARD_MTU},
+        link::{FlowControl, FlowControlPolicy, LinkMode, Speed, Watermarks},
+        queue_config::RxBuffers,
+        rx::filter::{Addresses, Table},
+    },
+    shim::context::under_module_lock,
 };
 
 /// What the MAC is doing.
@@ -40,7 +43,7 @@ pub(crate) struct Config {
     pub(crate) accept_all: bool,
     pub(crate) mtu: u16,
     pub(crate) link: LinkMode,
-    pub(crate) pause: FlowControlPolicy,
+    pub(crate) flow_control: FlowControlPolicy,
     /// The PHY may not fall back to a lower speed, which would lose the link.
     pub(crate) gigabit_only: bool,
     /// The PHY loops frames back, and reports no link while it does.
@@ -73,8 +76,23 @@ struct Defaults {
     manc: Option<MANC>,
 }
 
+impl Hardware<'_> {
+    /// Changes what the MAC is told, and writes what that changes. It never resets the card.
+    pub(crate) fn configure(&self, change: impl FnOnce(&mut Config)) {
+        let mut mac = self.mac.lock();
+        change(&mut mac.wanted);
+        // Priority-tagged frames belong to no VLAN.
+        mac.wanted.vlans.set(0, true);
+        mac.sync(self);
+    }
+
+    pub(crate) fn config<R>(&self, read: impl FnOnce(&Config) -> R) -> R {
+        read(&self.mac.lock().wanted)
+    }
+}
+
 /// Whoever holds this may reset the card or use its MDIO controller.
-pub(crate) struct Mac {
+pub(super) struct Mac {
     wanted: Config,
     defaults: Defaults,
     written: Written,
@@ -82,22 +100,11 @@ pub(crate) struct Mac {
 }
 
 impl Mac {
-    /// Resets a card that nothing uses yet, so that it loads its defaults.
-    pub(crate) fn reset_unowned(hw: &Hardware<'_>) -> Result {
-        hw.reset()
-    }
-
-    /// Takes over a card that has just been reset. Nothing is written before [`Self::update`].
-    pub(crate) fn new(hw: &Hardware<'_>, station: Address, pause: FlowControl) -> impl Init<Self> {
-        let defaults = Defaults {
-            ctrl: hw.regs.read(CTRL),
-            ledctl: hw.chip.has(Feature::Ledctl).then(|| hw.regs.read(LEDCTL)),
-            manc: hw.chip.has(Feature::Manc).then(|| hw.regs.read(MANC)),
-        };
+    pub(super) fn new() -> impl Init<Self> {
         init!(Self {
             wanted <- init!(Config {
                 activity: Activity::Idle,
-                station,
+                station: [0; 6],
                 addresses: Addresses::NONE,
                 vlans: Table::EMPTY,
                 filter_vlans: true,
@@ -106,50 +113,40 @@ impl Mac {
                 accept_all: false,
                 mtu: STANDARD_MTU,
                 link: LinkMode::GIGABIT,
-                pause: FlowControlPolicy {
+                flow_control: FlowControlPolicy {
                     negotiate: true,
-                    wanted: pause,
+                    wanted: FlowControl::default(),
                 },
                 gigabit_only: false,
                 loopback: false,
                 frame_spacing: 0,
                 led: None,
             }),
-            defaults,
+            defaults: Defaults {
+                ctrl: CTRL::zeroed(),
+                ledctl: None,
+                manc: None,
+            },
             written: Written::default(),
             filters: Filters::UNKNOWN,
         })
     }
 
-    pub(crate) fn config(&self) -> &Config {
-        &self.wanted
+    /// For after the first reset. Not every emulator loads them again at a later one.
+    pub(super) fn learn_defaults(&mut self, hw: &Hardware<'_>) {
+        self.defaults = Defaults {
+            ctrl: hw.regs.read(CTRL),
+            ledctl: hw.chip.has(Feature::Ledctl).then(|| hw.regs.read(LEDCTL)),
+            manc: hw.chip.has(Feature::Manc).then(|| hw.regs.read(MANC)),
+        };
     }
 
-    /// Resets the card, which then stays idle. The next [`Self::update`] replays the rest.
-    pub(crate) fn reset(&mut self, hw: &Hardware<'_>) -> Result {
+    pub(super) fn reset(&mut self, hw: &Hardware<'_>) -> Result {
         self.wanted.activity = Activity::Idle;
         self.written = Written::default();
         self.filters.forget();
-        hw.reset()
-    }
-
-    /// Reads a register of the PHY, or writes `value` to it.
-    pub(crate) fn mdio(
-        &mut self,
-        hw: &Hardware<'_>,
-        address: u8,
-        register: u8,
-        value: Option<u16>,
-    ) -> Result<u16> {
-        hw.mdio(address, register, value)
-    }
-
-    /// Changes the configuration, and writes what that changes.
-    pub(crate) fn update(&mut self, hw: &Hardware<'_>, change: impl FnOnce(&mut Config)) {
-        change(&mut self.wanted);
-        // Priority-tagged frames belong to no VLAN.
-        self.wanted.vlans.set(0, true);
-        self.sync(hw);
+        // The chip reads the EEPROM, which the other port may be writing.
+        under_module_lock(|| hw.reset_chip())
     }
 
     fn sync(&mut self, hw: &Hardware<'_>) {
@@ -166,7 +163,7 @@ impl Mac {
             .sync(hw, wanted.station, &wanted.addresses, vlans);
 
         let marks = Watermarks::new(hw.chip.rx_fifo_kib, wanted.mtu);
-        let (start, stop) = match wanted.pause_in_force().tx {
+        let (start, stop) = match wanted.flow_control_in_force().tx {
             true => (
                 FCRTL::zeroed().with_level(marks.start).with_send_xon(true),
                 marks.stop,
@@ -242,10 +239,10 @@ impl Config {
         }
     }
 
-    fn pause_in_force(&self) -> FlowControl {
+    fn flow_control_in_force(&self) -> FlowControl {
         match self.activity {
             // A receiver without buffers would pause the partner for ever.
-            Activity::Running(_) if !self.loopback => self.link.pause(self.pause),
+            Activity::Running(_) if !self.loopback => self.link.flow_control(self.flow_control),
             _ => FlowControl::default(),
         }
     }
@@ -258,7 +255,7 @@ impl Config {
     }
 
     fn ctrl(&self, hw: &Hardware<'_>, default: CTRL) -> CTRL {
-        let (link, pause) = (self.link_in_force(), self.pause_in_force());
+        let (link, pause) = (self.link_in_force(), self.flow_control_in_force());
         // Gigabit is always negotiated, even when the user has forced it.
         let forced = self.loopback || link.is_forced() && link.speed != Speed::Mbps1000;
         let mut ctrl = default

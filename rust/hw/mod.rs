@@ -9,34 +9,49 @@
 
 pub(crate) mod counters;
 pub(crate) mod diagnostics;
-pub(crate) mod eeprom;
 mod filters;
-pub(crate) mod interrupts;
 mod io;
+pub(crate) mod irq;
 pub(crate) mod mac;
 mod mdio;
+mod nvm;
 mod regs;
 mod reset;
 pub(crate) mod rings;
 
-use kernel::prelude::*;
+use kernel::{
+    new_mutex, new_spinlock_irq,
+    prelude::*,
+    sync::{Arc, Mutex, SpinLockIrq},
+};
 
-use self::io::Registers;
+use self::{
+    counters::{CardCounters, Collector},
+    io::Registers,
+    mac::Mac,
+};
 use crate::{
     logic::chip::{board::Board, bus::Bus, Chip, Feature, Reset},
-    net::{io_port::IoPorts, pci::Function},
+    shim::{io_port::IoPorts, pci::Function},
 };
 
 /// One port of a card.
+#[pin_data]
 pub(crate) struct Hardware<'a> {
     pub(crate) board: &'static Board,
     pub(crate) chip: &'static Chip,
     pub(crate) bus: Bus,
     /// The second function of a dual-port chip.
     pub(crate) second_port: bool,
+    /// The EEPROM's size.
+    pub(crate) nvm_words: u16,
+    counters: CardCounters,
+    #[pin]
+    collector: SpinLockIrq<Collector>,
+    #[pin]
+    mac: Mutex<Mac>,
     regs: Registers<'a>,
     ports: Option<IoPorts<'a, { reset::PORTS_LEN }>>,
-    /// Declared last, so that the BARs are released before the function is disabled.
     pub(crate) function: Function<'a>,
 }
 
@@ -54,13 +69,13 @@ impl<'a> Hardware<'a> {
         function: Function<'a>,
         board: &'static Board,
         name: &'static CStr,
-    ) -> Result<Self> {
+    ) -> Result<Arc<Self>> {
         let regs = Registers::map(&function, name)?;
         let ports = (board.chip.reset == Reset::IoPort)
             .then(|| IoPorts::find(&function, name))
             .flatten();
         let status = regs.read(regs::STATUS);
-        Ok(Self {
+        let this = pin_init!(Self {
             board,
             chip: board.chip,
             bus: Bus::new(
@@ -70,10 +85,42 @@ impl<'a> Hardware<'a> {
                 status.pcix_speed().get(),
             ),
             second_port: status.function() == 1,
+            nvm_words: nvm::of(board.chip).words(&regs),
+            counters: CardCounters::default(),
+            collector <- new_spinlock_irq!(Collector::default()),
+            mac <- new_mutex!(Mac::new()),
             regs,
             ports,
             function,
-        })
+        });
+        Arc::pin_init(this, GFP_KERNEL)
+    }
+
+    /// Resets a card that nothing uses yet, so that it loads its defaults.
+    pub(crate) fn take_over(&self) -> Result<Status> {
+        let result = self.mac.lock().reset(self);
+        // Firmware may have left it on. It stays off until there are rings.
+        self.function.set_bus_master(false);
+        result?;
+        self.mac.lock().learn_defaults(self);
+        self.count_from_now();
+        self.status()
+    }
+
+    /// Resets the card, which then stays idle. The next [`Self::configure`] replays the rest.
+    pub(crate) fn reset(&self) -> Result {
+        self.pause_counting();
+        let result = self.mac.lock().reset(self);
+        self.collector.lock().counting = true;
+        result
+    }
+
+    /// Resets the card, and leaves it configured but doing nothing.
+    pub(crate) fn idle(&self) {
+        // A card that does not answer is reported by whoever next tries to start it.
+        if self.reset().is_ok() {
+            self.configure(|_| {});
+        }
     }
 
     /// Fails with `ENODEV` for a card that is gone, and so reads as all ones.
@@ -87,6 +134,12 @@ impl<'a> Hardware<'a> {
             paused: status.transmit_paused(),
             fiber: status.tbi_mode(),
         })
+    }
+
+    /// VMware's model of the 82545EM does not honour further unicast addresses.
+    pub(crate) fn filters_unicast(&self) -> bool {
+        const VMWARE: u16 = 0x15ad;
+        self.function.device().subsystem_vendor_id() != VMWARE
     }
 
     /// Whether management firmware shares the port, and so needs the link while we are down.

@@ -8,7 +8,7 @@ use kernel::{
     time::{delay::fsleep, Delta},
 };
 
-use super::{interrupts::Causes, regs::*, Hardware};
+use super::{irq::Causes, regs::*, Hardware};
 use crate::logic::{
     chip::{Erratum, Feature, Reset},
     frame::ETHERTYPE_VLAN,
@@ -23,7 +23,7 @@ const MAX_PCIX_READ: u16 = 2048;
 
 impl Hardware<'_> {
     /// Stops all DMA and resets everything but the PHY. Nothing else may touch the card meanwhile.
-    pub(super) fn reset(&self) -> Result {
+    pub(super) fn reset_chip(&self) -> Result {
         self.regs.write(PBA::from(u32::from(self.chip.rx_fifo_kib)));
         self.mask_interrupts(Causes::ALL);
         self.regs.write(RCTL::zeroed());

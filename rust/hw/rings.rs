@@ -7,9 +7,9 @@ use kernel::prelude::*;
 use super::{regs::*, Hardware};
 use crate::{
     logic::{chip::bus, ring, rx::descriptor::RxStatus, tx::descriptor::TxDescriptor},
-    net::{
+    shim::{
         dma::{self, Descriptors},
-        fault,
+        inject,
     },
 };
 
@@ -34,13 +34,11 @@ impl<'a> TxRing<'a> {
         self.0.len()
     }
 
-    #[inline]
     pub(crate) fn write(&self, position: u16, descriptor: TxDescriptor) {
         self.0.write(position, descriptor.0);
     }
 
     /// Starts writing descriptors at `position`.
-    #[inline]
     pub(crate) fn cursor(&self, position: u16) -> TxCursor<'_> {
         TxCursor {
             ring: self,
@@ -50,7 +48,6 @@ impl<'a> TxRing<'a> {
     }
 
     /// Whether a descriptor that asked for a report has had it.
-    #[inline]
     pub(crate) fn is_done(&self, position: u16) -> bool {
         TxDescriptor::is_done(self.0.read_second_word(position))
     }
@@ -85,20 +82,24 @@ impl<'a> RxRing<'a> {
     }
 
     /// A buffer never crosses a page, so it cannot cross 64 KiB either (erratum 23).
-    #[inline]
     pub(crate) fn post(&self, position: u16, buffer: u64) {
         self.0.write(position, [buffer, 0]);
     }
 
-    #[inline]
     pub(crate) fn status(&self, position: u16) -> RxStatus {
-        RxStatus(fault::descriptor_read(self.0.read_second_word(position)))
+        RxStatus(inject::descriptor_read(self.0.read_second_word(position)))
     }
 }
 
 impl Hardware<'_> {
-    /// Points a freshly reset card at two empty rings, which must stay until the next reset.
+    /// Empties two rings and points a freshly reset card at them. They must stay until the next
+    /// reset.
     pub(crate) fn attach_rings(&self, tx: &TxRing<'_>, rx: &RxRing<'_>) {
+        // A card that has kept its old tails must find no address of memory that has been freed.
+        for ring in [&tx.0, &rx.0] {
+            (0..ring.len()).for_each(|position| ring.write(position, [0, 0]));
+        }
+
         let regs = &self.regs;
         regs.write(TDBAL::from(tx.0.address() as u32));
         regs.write(TDBAH::from((tx.0.address() >> 32) as u32));
@@ -115,14 +116,12 @@ impl Hardware<'_> {
 
     /// Gives the card the descriptors before `position`. A register write is ordered after all
     /// earlier writes to memory, so no barrier is needed.
-    #[inline]
     pub(crate) fn set_tx_tail(&self, ring: &TxRing<'_>, position: u16) {
         self.regs
             .write(TDT::from(u32::from(ring.0.index(position))));
     }
 
     /// As [`Self::set_tx_tail`].
-    #[inline]
     pub(crate) fn set_rx_tail(&self, ring: &RxRing<'_>, position: u16) {
         self.regs
             .write(RDT::from(u32::from(ring.0.index(position))));

@@ -105,13 +105,11 @@ impl Ip {
 }
 
 /// Reads a big-endian field.
-#[inline]
 pub(crate) fn be16(bytes: &[u8], offset: usize) -> Option<u16> {
     Some(u16::from_be_bytes(*bytes.get(offset..)?.first_chunk()?))
 }
 
 /// Writes a big-endian field, if `bytes` reaches that far.
-#[inline]
 pub(crate) fn set_be16(bytes: &mut [u8], offset: usize, value: u16) {
     if let Some(field) = bytes.get_mut(offset..).and_then(<[u8]>::first_chunk_mut) {
         *field = value.to_be_bytes();
@@ -119,7 +117,6 @@ pub(crate) fn set_be16(bytes: &mut [u8], offset: usize, value: u16) {
 }
 
 /// If `frame` is the first fragment of a UDP datagram, how long it will be with all the others.
-#[inline]
 pub(crate) fn reassembled_len(frame: &[u8]) -> Option<u16> {
     const UDP: u8 = 17;
     const UDP_LEN: usize = 4;

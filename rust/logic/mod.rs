@@ -16,4 +16,5 @@ pub(crate) mod nvm;
 pub(crate) mod queue_config;
 pub(crate) mod ring;
 pub(crate) mod rx;
+pub(crate) mod test_frame;
 pub(crate) mod tx;

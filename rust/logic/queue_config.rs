@@ -11,6 +11,8 @@ pub(crate) struct QueueConfig {
     /// How many descriptors of each ring may be in use.
     pub(crate) rx_limit: u16,
     pub(crate) tx_limit: u16,
+    /// Received frames are for the self-test, and not for the stack.
+    pub(crate) self_test: bool,
 }
 
 /// The kind of receive buffer. Their layout and `RCTL` both follow from this, so they agree.

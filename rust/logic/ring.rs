@@ -29,7 +29,6 @@ pub(crate) fn rx_target(limit: u16, len: u16) -> u16 {
 ///
 /// Small amounts wait, to spare writes of the tail. An even amount takes whole pages, so that the
 /// ring needs no more of them than it has just given back.
-#[inline]
 pub(crate) fn rx_shortfall(posted: u16, target: u16) -> u16 {
     const BATCH: u16 = 16;
     match target.saturating_sub(posted) {

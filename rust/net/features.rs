@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 
 //! The features of `ethtool -K`.
+//!
+//! C header: [`include/linux/netdev_features.h`](srctree/include/linux/netdev_features.h)
 
 use core::ops::BitOr;
 
 use crate::sys;
 
 /// A set of `NETIF_F_*` flags.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Features(pub(super) sys::netdev_features_t);
 
 impl Features {
@@ -40,24 +42,20 @@ impl Features {
         | Self::LOOPBACK.0
         | Self::HIGH_DMA.0;
 
-    #[inline]
     pub(crate) fn has(self, other: Self) -> bool {
         self.0 & other.0 != 0
     }
 
-    #[inline]
     pub(crate) fn without(self, other: Self) -> Self {
         Self(self.0 & !other.0)
     }
 
-    /// For keeping a set in a [`Shared`](super::cell::Shared).
-    #[inline]
+    /// For keeping a set in an atomic word.
     pub(crate) fn to_bits(self) -> u64 {
         self.0
     }
 
     /// Keeps only the features named here. Others make the core call hooks that we lack.
-    #[inline]
     pub(crate) fn from_bits(bits: u64) -> Self {
         Self(bits & Self::KNOWN)
     }
@@ -66,7 +64,6 @@ impl Features {
 impl BitOr for Features {
     type Output = Self;
 
-    #[inline]
     fn bitor(self, other: Self) -> Self {
         Self(self.0 | other.0)
     }

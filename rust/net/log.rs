@@ -4,7 +4,7 @@
 
 use kernel::{fmt, prelude::*};
 
-use super::{Device, Driver};
+use super::netdev::NetDevice;
 use crate::sys;
 
 pub(crate) const DRIVER: u32 = 1 << sys::NETIF_MSG_DRV_BIT;
@@ -12,7 +12,7 @@ pub(crate) const PROBE: u32 = 1 << sys::NETIF_MSG_PROBE_BIT;
 pub(crate) const LINK: u32 = 1 << sys::NETIF_MSG_LINK_BIT;
 pub(crate) const TX_ERROR: u32 = 1 << sys::NETIF_MSG_TX_ERR_BIT;
 
-impl<T: Driver> Device<T> {
+impl NetDevice {
     /// Logs an error. The text must end in a newline.
     pub(crate) fn error(&self, text: fmt::Arguments<'_>) {
         self.print(sys::KERN_ERR, text);

@@ -1,57 +1,52 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Safe wrappers for a single-queue Ethernet device on PCI with a PHY.
+//! Ethernet devices with NAPI and hardware queues, which `kernel::net` lacks.
 //!
-//! This is what `kernel::net` lacks. It knows nothing of any chip, and holds the module's `unsafe`.
+//! A driver's state is split by who may touch it:
 //!
-//! A driver's state is split by who may touch it. The driver type itself is shared by all
-//! callbacks. [`Driver::Tx`] belongs to whoever holds the transmit queue's lock, and
-//! [`Driver::Poll`] to NAPI. A [`Rtnl`] token proves that RTNL is held.
+//! | State | Lives in | Reached as |
+//! |---|---|---|
+//! | What the control callbacks share | [`Registration`] | `&self` |
+//! | What sending changes | [`TxQueue`] | `&mut self`, under the queue's lock |
+//! | What polling changes | [`Napi`] | `&mut self`, in the poll |
 //!
-//! The compiler cannot see DMA. A driver that gives its device a wrong address, or frees memory
-//! before the device has let go of it, can corrupt memory without any `unsafe`.
+//! So the packet paths take no lock of their own. Whatever can call back has a [`DeviceRef`], and
+//! cleans up when dropped. A leak, or a wrong order, makes removal wait.
+//!
+//! Imports run one way: `phy` → `device` → `queue` → `buffer` → `netdev` → `context`.
 
 #![allow(unsafe_code)]
 
-pub(crate) mod address_list;
-pub(crate) mod cell;
-pub(crate) mod context;
-pub(crate) mod deque;
+mod buffer;
+mod context;
 mod device;
-pub(crate) mod dma;
-pub(crate) mod ethtool;
-mod extack;
-pub(crate) mod fault;
 mod features;
-pub(crate) mod fifo;
-mod hold;
-pub(crate) mod io_port;
-pub(crate) mod irq;
 pub(crate) mod log;
-mod mdio;
-pub(crate) mod modinfo;
-pub(crate) mod napi;
-pub(crate) mod ops;
-pub(crate) mod packet;
-pub(crate) mod page_pool;
-pub(crate) mod pci;
+mod netdev;
 pub(crate) mod phy;
-pub(crate) mod power;
-pub(crate) mod registration;
-mod rtnl;
-mod rx_buffer;
-pub(crate) mod rx_skb;
-pub(crate) mod rx_source;
-pub(crate) mod skb;
-pub(crate) mod stats;
-pub(crate) mod timer;
-pub(crate) mod tx_queue;
-pub(crate) mod xdp;
-mod xdp_buff;
+mod queue;
 
 pub(crate) use self::{
-    device::{Address, Device, Driver},
-    extack::Extack,
+    buffer::{
+        mapped::{self, Frame, Mapper, Owner, Unmapper},
+        packet::Packet,
+        rx_skb::RxSkb,
+        skb::{DropReason, SkBuff},
+        xdp_buff::XdpAction,
+        xdp_frame::{Offered, XdpFrame},
+    },
+    context::{NapiContext, Rtnl, XdpProgram},
+    device::{
+        ethtool,
+        ops::{Ioctl, NetdevOps},
+        stats, Description, Extack, Registration, RxMode, Setup,
+    },
     features::Features,
-    rtnl::Rtnl,
+    netdev::{Address, DeviceRef, NetDevice},
+    queue::{
+        napi::{Napi, NapiHandle, Poll},
+        page_pool::{Buffer, BufferSize, PagePool},
+        source::{Rest, Source},
+        tx::{LockedQueue, Transmit, TxQueue},
+    },
 };

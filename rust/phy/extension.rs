@@ -65,22 +65,22 @@ impl DeviceExt for Device {
     }
 
     fn board_flags(&self) -> u32 {
-        // SAFETY: See the top of the file.
+        // SAFETY: The PHY is valid, and the MAC's driver set this before registering it.
         unsafe { (*raw(self)).dev_flags }
     }
 
     fn is_in_loopback(&self) -> bool {
-        // SAFETY: See the top of the file.
+        // SAFETY: The PHY is valid, and the flag changes only in a call into its driver.
         unsafe { bindings::phy_device::loopback_enabled_raw(raw(self)) != 0 }
     }
 
     fn forced_speed(&self) -> Option<u32> {
-        // SAFETY: See the top of the file.
+        // SAFETY: The PHY is valid, and phylib lets its driver read the link's fields.
         (!self.is_autoneg_enabled()).then(|| unsafe { (*raw(self)).speed } as u32)
     }
 
     fn crossover_control(&self) -> Crossover {
-        // SAFETY: See the top of the file.
+        // SAFETY: The PHY is valid, and phylib lets its driver read the link's fields.
         match unsafe { (*raw(self)).mdix_ctrl }.into() {
             bindings::ETH_TP_MDI => Crossover::Straight,
             bindings::ETH_TP_MDI_X => Crossover::Crossed,
@@ -89,7 +89,7 @@ impl DeviceExt for Device {
     }
 
     fn set_crossover_control(&mut self, control: Crossover) {
-        // SAFETY: See the top of the file.
+        // SAFETY: A mutable `Device` may write the link's fields.
         unsafe { (*raw(self)).mdix_ctrl = control as u8 };
     }
 
@@ -99,7 +99,7 @@ impl DeviceExt for Device {
             Some(false) => Crossover::Straight as u8,
             None => bindings::ETH_TP_MDI_INVALID as u8,
         };
-        // SAFETY: See the top of the file.
+        // SAFETY: A mutable `Device` may write the link's fields.
         unsafe { (*raw(self)).mdix = value };
     }
 
@@ -112,12 +112,12 @@ impl DeviceExt for Device {
             | 1 << bindings::ethtool_link_mode_bit_indices_ETHTOOL_LINK_MODE_1000baseT_Full_BIT
             | 1 << bindings::ethtool_link_mode_bit_indices_ETHTOOL_LINK_MODE_Autoneg_BIT
             | 1 << bindings::ethtool_link_mode_bit_indices_ETHTOOL_LINK_MODE_TP_BIT;
-        // SAFETY: See the top of the file.
+        // SAFETY: A mutable `Device` may write the link's fields.
         unsafe { (*raw(self)).supported[0] |= MODES };
     }
 
     fn write_advertisement_or_forced_mode(&mut self) -> Result {
-        // SAFETY: See the top of the file.
+        // SAFETY: A mutable `Device` may call phylib's generic functions.
         to_result(unsafe { bindings::__genphy_config_aneg(raw(self), false) })
     }
 
@@ -127,8 +127,8 @@ impl DeviceExt for Device {
     }
 
     fn private(&mut self) -> &State {
-        // SAFETY: Only a PHY that is bound to us is lent mutably, and `Callbacks::probe` has given
-        // it a state, which lives until it is unbound.
+        // SAFETY: This module registers drivers only through `create_driver`, whose probe gives
+        // each PHY a state that lives until it is unbound. Only those are lent mutably.
         unsafe { &*(*raw(self)).priv_.cast() }
     }
 }
@@ -152,6 +152,7 @@ const STATISTICS: [&CStr; 2] = [c"phy_receive_errors", c"phy_idle_errors"];
 /// lock held, and with buffers of the size that it has been told or has checked.
 struct Callbacks<T>(PhantomData<T>);
 
+#[allow(clippy::missing_safety_doc)]
 impl<T: Extended> Callbacks<T> {
     /// # Safety
     ///
@@ -169,9 +170,6 @@ impl<T: Extended> Callbacks<T> {
         })
     }
 
-    /// # Safety
-    ///
-    /// See [`Callbacks`].
     unsafe extern "C" fn set_loopback(
         dev: *mut bindings::phy_device,
         on: bool,
@@ -180,19 +178,16 @@ impl<T: Extended> Callbacks<T> {
         if on && !matches!(speed, 0 | 1000) {
             return EOPNOTSUPP.to_errno();
         }
-        // SAFETY: See `Callbacks`.
+        // SAFETY: The PHY is ours and locked.
         from_result(|| T::set_loopback(unsafe { &mut *dev.cast() }, on).map(|()| 0))
     }
 
-    /// # Safety
-    ///
-    /// See [`Callbacks`].
     unsafe extern "C" fn get_tunable(
         dev: *mut bindings::phy_device,
         tunable: *mut bindings::ethtool_tunable,
         value: *mut c_void,
     ) -> c_int {
-        // SAFETY: See `Callbacks`. The downshift's value is a byte.
+        // SAFETY: The PHY is ours and locked, and the downshift's value is a byte.
         from_result(|| unsafe {
             Self::expect_downshift(&*tunable)?;
             *value.cast() = T::downshift(&mut *dev.cast())?;
@@ -200,15 +195,12 @@ impl<T: Extended> Callbacks<T> {
         })
     }
 
-    /// # Safety
-    ///
-    /// See [`Callbacks`].
     unsafe extern "C" fn set_tunable(
         dev: *mut bindings::phy_device,
         tunable: *mut bindings::ethtool_tunable,
         value: *const c_void,
     ) -> c_int {
-        // SAFETY: As in `get_tunable`.
+        // SAFETY: The PHY is ours and locked, and the downshift's value is a byte.
         from_result(|| unsafe {
             Self::expect_downshift(&*tunable)?;
             let attempts = Some(*value.cast::<u8>());
@@ -229,31 +221,25 @@ impl<T: Extended> Callbacks<T> {
         STATISTICS.len() as c_int
     }
 
-    /// # Safety
-    ///
-    /// See [`Callbacks`].
     unsafe extern "C" fn get_strings(_: *mut bindings::phy_device, mut data: *mut u8) {
         for name in STATISTICS {
-            // SAFETY: See `Callbacks`. This moves `data` on by one line.
+            // SAFETY: The buffer has a line for each name, and this moves on by one.
             unsafe { bindings::ethtool_puts(&mut data, name.as_char_ptr()) };
         }
     }
 
-    /// # Safety
-    ///
-    /// See [`Callbacks`].
     unsafe extern "C" fn get_stats(
         dev: *mut bindings::phy_device,
         _: *mut bindings::ethtool_stats,
         values: *mut u64,
     ) {
-        // SAFETY: See `Callbacks`.
+        // SAFETY: The PHY is ours and locked.
         let dev: &mut Device = unsafe { &mut *dev.cast() };
         // A PHY that does not answer has nothing to add to the totals.
         let _ = T::count_errors(dev);
         let state = dev.private();
         let totals = [&state.receive_errors, &state.idle_errors].map(|total| total.load(Relaxed));
-        // SAFETY: See `Callbacks`.
+        // SAFETY: The buffer has a value for each name.
         unsafe { values.cast::<[u64; STATISTICS.len()]>().write(totals) };
     }
 }
@@ -273,7 +259,7 @@ pub(crate) const fn create_driver<T: Extended>() -> DriverVTable {
     table.get_sset_count = Some(Callbacks::<T>::get_sset_count);
     table.get_strings = Some(Callbacks::<T>::get_strings);
     table.get_stats = Some(Callbacks::<T>::get_stats);
-    // SAFETY: As above, and the callbacks are made for `T`.
+    // SAFETY: The wrapper is transparent, and the callbacks are made for `T`.
     unsafe { core::mem::transmute(table) }
 }
 

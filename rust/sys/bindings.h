@@ -26,26 +26,76 @@ static const unsigned int RS_CACHE_LINE = ALIGN(SMP_CACHE_BYTES, ARCH_DMA_MINALI
 static const gfp_t RS_GFP_DMA32 = GFP_DMA32;
 static const gfp_t RS_GFP_NORETRY = __GFP_NORETRY;
 static const unsigned int RS_SKB_SHARED_INFO_SIZE = SKB_DATA_ALIGN(sizeof(struct skb_shared_info));
-static const unsigned int RS_PP_FLAGS = PP_FLAG_DMA_MAP | PP_FLAG_DMA_SYNC_DEV;
 static const int RS_PCI_D3HOT = PCI_D3hot;
 static const unsigned int RS_COALESCE_PARAMS =
 	ETHTOOL_COALESCE_RX_USECS | ETHTOOL_COALESCE_USE_ADAPTIVE_RX;
 
-/* Macros, and functions that are macros in some configurations. */
+/* Members of anonymous structures, which bindgen numbers differently from series to series. */
+static const size_t RS_SKB_HEADERS = offsetof(struct sk_buff, headers);
+static const size_t RS_SKB_CSUM_START = offsetof(struct sk_buff, csum_start);
+static const size_t RS_SKB_CSUM_OFFSET = offsetof(struct sk_buff, csum_offset);
+static const size_t RS_SKB_VLAN_PROTO = offsetof(struct sk_buff, vlan_proto);
+static const size_t RS_SKB_VLAN_TCI = offsetof(struct sk_buff, vlan_tci);
+static const size_t RS_XDP_FRAME_SZ = offsetof(struct xdp_buff, frame_sz);
+static const size_t RS_XDP_FLAGS = offsetof(struct xdp_buff, flags);
+static const size_t RS_PAGE_POOL = offsetof(struct page, pp);
+static const size_t RS_BPF_PROG = offsetof(struct netdev_bpf, prog);
+static const size_t RS_BPF_EXTACK = offsetof(struct netdev_bpf, extack);
+typedef typeof_member(struct sk_buff, headers) rs_skb_headers;
 
-static inline void rs_local_bh_disable(void)
-{
-	local_bh_disable();
-}
+#define STATS_GROUP(name)                                                                    \
+	typedef typeof_member(struct ethtool_##name, stats) rs_##name;                       \
+	static inline rs_##name *rs_##name##_of(struct ethtool_##name *all) { return &all->stats; }
 
-static inline void rs_local_bh_enable(void)
-{
-	local_bh_enable();
-}
+STATS_GROUP(eth_mac_stats)
+STATS_GROUP(eth_ctrl_stats)
+STATS_GROUP(pause_stats)
+STATS_GROUP(rmon_stats)
+
+/* Macros, functions that are macros in some configurations, and short sequences. */
 
 static inline bool rs_interrupts_are_on(void)
 {
 	return !in_hardirq() && !irqs_disabled();
+}
+
+static inline struct mutex *rs_module_lock(void)
+{
+	static DEFINE_MUTEX(module_lock);
+
+	return &module_lock;
+}
+
+/* A task must see to it that the softirq runs. With interrupts off, ksoftirqd does. */
+static inline void rs_napi_schedule(struct napi_struct *napi)
+{
+	bool runs_softirq = rs_interrupts_are_on();
+
+	if (runs_softirq)
+		local_bh_disable();
+	napi_schedule(napi);
+	if (runs_softirq)
+		local_bh_enable();
+}
+
+/* Refuses where unlocking would switch interrupts on, or where locking would never end. */
+static inline bool rs_txq_lock(struct netdev_queue *queue)
+{
+	if (!rs_interrupts_are_on())
+		return false;
+	local_bh_disable();
+	if (netif_tx_owned(queue, smp_processor_id())) {
+		local_bh_enable();
+		return false;
+	}
+	__netif_tx_lock(queue, smp_processor_id());
+	return true;
+}
+
+static inline void rs_txq_unlock(struct netdev_queue *queue)
+{
+	__netif_tx_unlock(queue);
+	local_bh_enable();
 }
 
 static inline bool rs_xdp_buff_add_page(struct xdp_buff *xdp, struct page *page, u32 offset, u32 len)
@@ -53,9 +103,14 @@ static inline bool rs_xdp_buff_add_page(struct xdp_buff *xdp, struct page *page,
 	return xdp_buff_add_frag(xdp, page_to_netmem(page), offset, len, xdp->frame_sz);
 }
 
-static inline void *rs_page_address(struct page *page)
+static inline struct page_pool *rs_page_pool_create(struct napi_struct *napi, struct device *dev,
+						    u32 spare_pages, int nid)
 {
-	return page_address(page);
+	return page_pool_create(&(struct page_pool_params){
+		.flags = PP_FLAG_DMA_MAP | PP_FLAG_DMA_SYNC_DEV, .pool_size = spare_pages,
+		.nid = nid, .dev = dev, .napi = napi, .netdev = napi->dev, .queue_idx = napi->index,
+		.dma_dir = DMA_FROM_DEVICE, .max_len = PAGE_SIZE,
+	});
 }
 
 static inline int rs_dma32_node(void)
@@ -73,9 +128,9 @@ static inline void rs_trace_xdp_exception(struct net_device *dev, struct bpf_pro
 	trace_xdp_exception(dev, prog, action);
 }
 
-static inline void rs_set_extack(struct netlink_ext_ack *extack, const char *message)
+static inline void rs_set_extack(struct netlink_ext_ack *extack, const void *arguments)
 {
-	NL_SET_ERR_MSG_FMT(extack, "%s", message);
+	NL_SET_ERR_MSG_FMT(extack, "%pA", arguments);
 }
 
 /* Several steps of the packet paths each, in one call. */
@@ -91,6 +146,15 @@ static inline struct sk_buff *rs_skb_copy_of(struct napi_struct *napi, const voi
 		__skb_pull(skb, skip);
 		skb_mark_for_recycle(skb);
 	}
+	return skb;
+}
+
+static inline struct sk_buff *rs_skb_of_bytes(const void *data, u32 len)
+{
+	struct sk_buff *skb = alloc_skb(len, GFP_KERNEL);
+
+	if (skb)
+		skb_put_data(skb, data, len);
 	return skb;
 }
 
@@ -146,7 +210,7 @@ static inline int rs_skb_pop_vlan(struct sk_buff *skb)
 
 static inline void rs_napi_receive(struct napi_struct *napi, struct sk_buff *skb)
 {
-	skb_record_rx_queue(skb, 0);
+	skb_record_rx_queue(skb, napi->index);
 	skb->protocol = eth_type_trans(skb, napi->dev);
 	napi_gro_receive(napi, skb);
 }
@@ -154,7 +218,7 @@ static inline void rs_napi_receive(struct napi_struct *napi, struct sk_buff *skb
 static inline void rs_skb_list_for_napi(struct sk_buff *skb, struct list_head *list,
 					struct napi_struct *napi)
 {
-	skb_record_rx_queue(skb, 0);
+	skb_record_rx_queue(skb, napi->index);
 	skb->protocol = eth_type_trans(skb, napi->dev);
 	skb_mark_napi_id(skb, napi);
 	/* The checks of list_add_tail() would be a tenth of what the driver spends on a frame. */
@@ -169,38 +233,44 @@ static inline u32 rs_page_pool_pages(struct page_pool *pool)
 }
 
 struct rs_page_mapping {
+	u8 *start;
 	dma_addr_t address;
 	bool needs_sync;
 };
 
-/* A page outside the zone is better than none, even if it bounces. */
+/*
+ * A page outside the zone is better than none, even if it bounces. A new one is zeroed, since a
+ * program can grow a frame into bytes that nobody has written.
+ */
 static inline struct page *rs_page_pool_take(struct page_pool *pool, gfp_t zone, u32 buffers,
 					     struct rs_page_mapping *mapping)
 {
-	struct page *page = netmem_to_page(page_pool_alloc_netmems(pool, GFP_ATOMIC | zone)) ?:
-			    page_pool_dev_alloc_pages(pool);
+	gfp_t flags = GFP_ATOMIC | __GFP_NOWARN | __GFP_ZERO;
+	struct page *page = netmem_to_page(page_pool_alloc_netmems(pool, flags | zone)) ?:
+			    page_pool_alloc_pages(pool, flags);
 
 	if (page) {
 		page_pool_fragment_page(page, buffers);
+		mapping->start = page_address(page);
 		mapping->address = page_pool_get_dma_addr(page);
 		mapping->needs_sync = dma_need_sync(pool->p.dev, mapping->address);
 	}
 	return page;
 }
 
-static inline void *rs_page_pool_claim(struct page_pool *pool, struct page *page, u32 offset,
-				       u32 len)
-{
-	if (page->pp != pool)
-		return NULL;
-	dma_rmb();
-	page_pool_dma_sync_for_cpu(pool, page, offset, len);
-	return page_address(page) + offset;
-}
-
 static inline void rs_page_pool_put(struct page *page, bool in_its_poll)
 {
 	page_pool_put_full_page(page->pp, page, in_its_poll);
+}
+
+/* Without a fragment, `start` is an address in the linear map. Failure gives all ones. */
+static inline dma_addr_t rs_dma_map_piece(struct device *dev, const skb_frag_t *fragment,
+					  size_t start, u32 len)
+{
+	dma_addr_t address = fragment ? skb_frag_dma_map(dev, fragment, start, len, DMA_TO_DEVICE) :
+					dma_map_single(dev, (void *)start, len, DMA_TO_DEVICE);
+
+	return dma_mapping_error(dev, address) ? DMA_MAPPING_ERROR : address;
 }
 
 static inline bool rs_txq_sent_and_stopped(struct netdev_queue *queue, unsigned int bytes)

@@ -11,7 +11,7 @@ is_command() { command -v "${1%% *}" >/dev/null; }
 
 check_our_sources() {
 	local file
-	for file in Kbuild rust/{e1000.rs,phy/m88e1000.rs,sys/bindings.h,sys/bindgen_parameters}; do
+	for file in Kbuild rust/{e1000.rs,phy/m88e1000.rs,sys/{Makefile,bindings.h,bindgen_parameters}}; do
 		[[ -e $CHECKOUT/$file ]] || refuse "The driver's source in $CHECKOUT lacks $file." \
 			"Check it out again, or reinstall the package."
 	done

@@ -61,7 +61,7 @@ fn two_bits_choose_the_default_flow_control() {
         (0x3000, true, true),
     ] {
         assert_eq!(
-            with_word(0x0f, word).pause(),
+            with_word(0x0f, word).flow_control(),
             FlowControl { rx, tx },
             "{word:#x}"
         );

@@ -64,7 +64,7 @@ fn half_duplex_never_pauses() {
     for link in links(false) {
         for negotiate in [false, true] {
             assert_eq!(
-                link.pause(FlowControlPolicy {
+                link.flow_control(FlowControlPolicy {
                     negotiate,
                     wanted: BOTH
                 }),
@@ -79,7 +79,7 @@ fn half_duplex_never_pauses() {
 fn forced_flow_control_ignores_the_partner() {
     for link in links(true) {
         assert_eq!(
-            PAUSES.map(|wanted| link.pause(FlowControlPolicy {
+            PAUSES.map(|wanted| link.flow_control(FlowControlPolicy {
                 negotiate: false,
                 wanted
             })),
@@ -98,7 +98,7 @@ fn negotiated_flow_control_is_what_was_both_agreed_and_wanted() {
             Some(OFF) | None => [OFF; 4],
         };
         let actual = PAUSES.map(|wanted| {
-            link.pause(FlowControlPolicy {
+            link.flow_control(FlowControlPolicy {
                 negotiate: true,
                 wanted,
             })

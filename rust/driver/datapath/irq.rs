@@ -1,26 +1,62 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Interrupts: the handler, the mask, and the time between them.
+//! What starts a poll: the interrupt with its mask and throttle, and a timer.
 //!
 //! One interrupt costs three register accesses: read the causes, mask, and unmask after the poll.
 
-use kernel::time::{Delta, Instant, Monotonic};
+use kernel::{
+    irq::{Handler, IrqReturn},
+    new_spinlock_irq,
+    prelude::*,
+    sync::{Arc, SpinLockIrq},
+    time::{Delta, Instant, Monotonic},
+};
 
 use crate::{
-    driver::{Adapter, Nic},
-    hw::{interrupts::Causes, Hardware},
+    driver::{link::Link, stats::Stats},
+    hw::{irq::Causes, Hardware},
     logic::{
         chip::Feature,
         itr::{adaptive::AdaptiveItr, Setting},
     },
-    net::{irq::Interrupt, timer::Timer, Device},
+    net::NapiHandle,
+    shim::{
+        atomic::Relaxed,
+        timer::{Expire, Timer},
+    },
 };
 
+/// How soon to look again at what no interrupt will announce: a receive ring that could not be
+/// refilled, or sent frames that nothing waits for.
+const POLL_SOON: Delta = Delta::from_millis(10);
+
+#[pin_data]
+pub(crate) struct Irq<'a> {
+    /// The timer stands in for `ITR` on a chip that has none.
+    #[pin]
+    mask: Timer<'a, LockedMask<'a>>,
+    #[pin]
+    poll_timer: Timer<'a, PollSoon<'a>>,
+    has_itr: bool,
+    link: Link<'a>,
+    stats: Arc<Stats>,
+}
+
+#[pin_data]
+struct LockedMask<'a> {
+    #[pin]
+    state: SpinLockIrq<IrqMask>,
+    hw: Arc<Hardware<'a>>,
+}
+
+struct PollSoon<'a> {
+    armed: Relaxed<bool>,
+    napi: NapiHandle<'a>,
+}
+
 /// The owner of the interrupt mask and the throttle.
-pub(in crate::driver) struct IrqMask {
-    open: bool,
-    /// An interrupt has come, and its poll has not ended.
-    masked: bool,
+struct IrqMask {
+    phase: Phase,
     /// Causes that were read while masked, and are raised again on unmasking.
     deferred: Causes,
     /// Something waits for the transmitter. Otherwise its reports are not worth an interrupt.
@@ -31,24 +67,31 @@ pub(in crate::driver) struct IrqMask {
     last_interrupt: Option<Instant<Monotonic>>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    /// Nothing unmasks, not even a poll that is just ending.
+    Disabled,
+    Unmasked,
+    /// An interrupt has come, and its poll has not ended.
+    Masked,
+}
+
 impl IrqMask {
-    pub(in crate::driver) fn new() -> Self {
+    fn new(setting: Setting) -> Self {
         Self {
-            open: false,
-            masked: false,
+            phase: Phase::Disabled,
             deferred: Causes::NONE,
             awaits_transmit: false,
-            setting: Setting::DEFAULT,
+            setting,
             adaptive_usecs: AdaptiveItr::LATENCY_USECS,
             last_interrupt: None,
         }
     }
 
     fn usecs(&self) -> u16 {
-        if self.setting.adaptive {
-            self.adaptive_usecs
-        } else {
-            self.setting.fixed_usecs
+        match self.setting.adaptive {
+            true => self.adaptive_usecs,
+            false => self.setting.fixed_usecs,
         }
     }
 
@@ -57,126 +100,172 @@ impl IrqMask {
         if self.awaits_transmit {
             causes = causes | Causes::TRANSMITTED;
         }
-        self.masked = false;
+        self.phase = Phase::Unmasked;
         hw.unmask_interrupts(causes);
         if self.deferred != Causes::NONE {
             hw.raise_interrupt(core::mem::replace(&mut self.deferred, Causes::NONE));
         }
     }
+}
 
-    fn retune(&mut self, hw: &Hardware<'_>, change: impl FnOnce(&mut Self)) {
-        let before = self.usecs();
-        change(self);
-        if self.open && self.usecs() != before {
-            hw.throttle_interrupts(self.usecs());
+impl Expire for LockedMask<'_> {
+    /// Unmasks, or waits until the interval is over.
+    fn expired(timer: &Timer<'_, Self>) {
+        let mut mask = timer.state.lock();
+        if mask.phase != Phase::Masked {
+            return;
         }
+        let left = mask.last_interrupt.map_or(0, |last| {
+            let interval = Delta::from_micros(mask.usecs().into());
+            interval
+                .as_nanos()
+                .saturating_sub(last.elapsed().as_nanos())
+        });
+        if left <= 0 {
+            return mask.unmask(&timer.hw);
+        }
+        drop(mask);
+        timer.start(Delta::from_nanos(left));
     }
 }
 
-impl Interrupt for Adapter<'_> {
-    fn interrupt(dev: &Device<Self>) -> bool {
-        let mut gate = dev.gate.lock();
-        if !gate.open {
-            return false;
+impl Expire for PollSoon<'_> {
+    fn expired(timer: &Timer<'_, Self>) {
+        timer.armed.set(false);
+        timer.napi.schedule();
+    }
+}
+
+/// The interrupt handler.
+pub(super) struct Interrupt<'a>(pub(super) Arc<Irq<'a>>);
+
+impl Handler for Interrupt<'_> {
+    fn handle(&self) -> IrqReturn {
+        let (irq, hw) = (&*self.0, &*self.0.mask.hw);
+        let mut mask = irq.mask.state.lock();
+        if mask.phase == Phase::Disabled {
+            return IrqReturn::None;
         }
-        let mut causes = dev.hw.take_causes();
-        let was_masked = gate.masked;
-        if was_masked {
+        let mut causes = hw.take_causes();
+        if mask.phase == Phase::Masked {
             // The line may be shared, and another device's interrupt must not start a poll.
-            gate.deferred = gate.deferred | causes & Causes::FOR_POLL;
+            mask.deferred = mask.deferred | causes & Causes::FOR_POLL;
             causes = causes & Causes::LINK_CHANGED;
         }
         if causes == Causes::NONE {
-            return false;
+            return IrqReturn::None;
         }
-        if !was_masked {
+        if mask.phase == Phase::Unmasked {
             // The link's cause stays on, since busy polling can keep the others masked for ever.
-            dev.hw
-                .mask_interrupts(Causes::ALL.without(Causes::LINK_CHANGED));
-            gate.masked = true;
-            if !dev.hw.chip.has(Feature::Itr) {
-                gate.last_interrupt = Some(Instant::now());
+            hw.mask_interrupts(Causes::ALL.without(Causes::LINK_CHANGED));
+            mask.phase = Phase::Masked;
+            if !irq.has_itr {
+                mask.last_interrupt = Some(Instant::now());
             }
         }
-        dev.counters.interrupts.count(causes);
-        drop(gate);
+        irq.stats.count_interrupt(causes);
+        drop(mask);
 
         if causes.has(Causes::LINK_CHANGED) {
-            dev.recheck_link();
+            irq.link.recheck();
         }
         // Whatever the cause: some emulators leave out the one for received frames.
-        dev.schedule_poll();
-        true
+        irq.poll_timer.napi.schedule();
+        IrqReturn::Handled
     }
 }
 
-impl Nic<'_> {
+impl<'a> Irq<'a> {
+    pub(super) fn new(
+        hw: Arc<Hardware<'a>>,
+        napi: NapiHandle<'a>,
+        link: Link<'a>,
+        stats: Arc<Stats>,
+    ) -> Result<Arc<Self>> {
+        let (hold, has_itr) = (hw.function.hold(), hw.chip.has(Feature::Itr));
+        let mask = pin_init!(LockedMask {
+            state <- new_spinlock_irq!(IrqMask::new(Setting::DEFAULT)),
+            hw,
+        });
+        let armed = false.into();
+        let this = pin_init!(Self {
+            mask <- Timer::new(hold.clone(), mask),
+            poll_timer <- Timer::new(hold, PollSoon { armed, napi }),
+            has_itr,
+            link,
+            stats,
+        });
+        Arc::pin_init(this, GFP_KERNEL)
+    }
+
     /// Lets a freshly reset card interrupt.
-    pub(in crate::driver) fn open_gate(&self) {
-        let mut gate = self.gate.lock();
-        gate.open = true;
-        gate.adaptive_usecs = AdaptiveItr::LATENCY_USECS;
-        self.hw.throttle_interrupts(gate.usecs());
-        gate.unmask(&self.hw);
+    pub(super) fn enable(&self) {
+        let mut mask = self.mask.state.lock();
+        mask.adaptive_usecs = AdaptiveItr::LATENCY_USECS;
+        self.mask.hw.throttle_interrupts(mask.usecs());
+        mask.unmask(&self.mask.hw);
+        drop(mask);
+        // The reset has cleared any news of the link.
+        self.link.recheck();
     }
 
-    /// After this nothing unmasks, not even a poll that is just ending.
-    pub(in crate::driver) fn close_gate(&self) {
-        let mut gate = self.gate.lock();
-        if gate.open {
-            self.hw.mask_interrupts(Causes::ALL);
+    pub(super) fn disable(&self) {
+        let mut mask = self.mask.state.lock();
+        if mask.phase != Phase::Disabled {
+            self.mask.hw.mask_interrupts(Causes::ALL);
             // The read makes sure that the line is low before the handler disowns it.
-            self.hw.take_causes();
+            self.mask.hw.take_causes();
         }
-        *gate = IrqMask {
-            setting: gate.setting,
-            ..IrqMask::new()
-        };
+        *mask = IrqMask::new(mask.setting);
     }
 
-    /// Unmasks after a poll, or on a chip without a throttle as soon as the interval is over.
-    pub(in crate::driver) fn unmask_when_due(&self) {
-        let mut gate = self.gate.lock();
-        if !gate.masked {
-            return;
+    /// For once both packet paths have stopped.
+    pub(super) fn cancel_timers(&self) {
+        self.mask.cancel();
+        self.poll_timer.cancel();
+        self.poll_timer.armed.set(false);
+    }
+
+    /// Unmasks after a poll, or on a chip without `ITR` as soon as the interval is over.
+    pub(super) fn unmask_when_due(&self) {
+        LockedMask::expired(&self.mask);
+    }
+
+    pub(super) fn poll_soon(&self) {
+        if !self.poll_timer.armed.get() {
+            self.poll_timer.armed.set(true);
+            self.poll_timer.start(POLL_SOON);
         }
-        if let Some(last) = gate.last_interrupt.take() {
-            let interval = Delta::from_micros(gate.usecs().into());
-            let left = interval
-                .as_nanos()
-                .saturating_sub(last.elapsed().as_nanos());
-            if left > 0 {
-                gate.last_interrupt = Some(last);
-                drop(gate);
-                return self.start_timer(Timer::Holdoff, Delta::from_nanos(left));
-            }
-        }
-        gate.unmask(&self.hw);
     }
 
     /// Switching this off costs no register write: it takes effect with the next interrupt.
     #[cold]
-    pub(in crate::driver) fn await_transmit(&self, wanted: bool) {
-        let mut gate = self.gate.lock();
-        gate.awaits_transmit = wanted;
-        if wanted && gate.open && !gate.masked {
-            gate.unmask(&self.hw);
+    pub(super) fn await_transmit(&self, wanted: bool) {
+        let mut mask = self.mask.state.lock();
+        mask.awaits_transmit = wanted;
+        if wanted && mask.phase == Phase::Unmasked {
+            mask.unmask(&self.mask.hw);
         }
     }
 
-    pub(in crate::driver) fn adapt_interval(&self, usecs: u16) {
-        self.gate
-            .lock()
-            .retune(&self.hw, |gate| gate.adaptive_usecs = usecs);
+    pub(super) fn adapt_interval(&self, usecs: u16) {
+        self.retune(|mask| mask.adaptive_usecs = usecs);
     }
 
-    pub(in crate::driver) fn moderation(&self) -> Setting {
-        self.gate.lock().setting
+    pub(crate) fn moderation(&self) -> Setting {
+        self.mask.state.lock().setting
     }
 
-    pub(in crate::driver) fn set_moderation(&self, setting: Setting) {
-        self.gate
-            .lock()
-            .retune(&self.hw, |gate| gate.setting = setting);
+    pub(crate) fn set_moderation(&self, setting: Setting) {
+        self.retune(|mask| mask.setting = setting);
+    }
+
+    fn retune(&self, change: impl FnOnce(&mut IrqMask)) {
+        let mut mask = self.mask.state.lock();
+        let before = mask.usecs();
+        change(&mut mask);
+        if mask.phase != Phase::Disabled && mask.usecs() != before {
+            self.mask.hw.throttle_interrupts(mask.usecs());
+        }
     }
 }

@@ -7,229 +7,292 @@ mod poll;
 mod rx;
 mod tx;
 
-use kernel::{io::poll::read_poll_timeout, new_mutex, prelude::*, sync::Mutex, time::Delta};
+use kernel::{io::poll::read_poll_timeout, prelude::*, sync::Arc, time::Delta};
 
-use self::{rx::Rx, tx::Storage};
-use super::Nic;
+use self::{
+    irq::{Interrupt, Irq},
+    poll::Poller,
+    rx::Receiver,
+    tx::{Completions, SharedRing, Storage},
+};
+use super::{link::Link, settings::Settings, stats::Stats};
 use crate::{
-    hw::mac::Activity,
+    hw::{mac::Activity, Hardware},
     logic::{
         queue_config::QueueConfig,
         ring,
         tx::shares::{TxCapacity, TxShares},
     },
-    net::{irq::Line, timer::Timer, Rtnl},
+    net::{DeviceRef, Napi, PagePool, Rtnl, SkBuff, TxQueue},
+    shim::{deque::Deque, dma, irq::Line},
 };
 
-pub(super) use self::{irq::IrqMask, poll::Poller, tx::Transmitter};
+pub(super) use self::tx::features_check;
+pub(crate) use self::tx::Transmitter;
 
-#[pin_data]
 pub(super) struct Datapath<'a> {
-    pub(super) progress: tx::Progress,
-    poll_requests: poll::Requests,
     /// From the first start until [`Self::release`], so that no restart needs memory.
-    #[pin]
-    queues: Mutex<Option<Queues<'a>>>,
+    queues: Option<KBox<Queues<'a>>>,
+    napi: Napi<'a, Poller<'a>>,
+    pub(super) tx: Arc<TxQueue<Transmitter<'a>>>,
+    pub(super) irq: Arc<Irq<'a>>,
+    settings: Arc<Settings>,
+    stats: Arc<Stats>,
+    dma: dma::Device<'a>,
+    hw: Arc<Hardware<'a>>,
 }
 
 struct Queues<'a> {
+    _line: Line<'a, Interrupt<'a>, DeviceRef<'a>>,
     config: QueueConfig,
     rx_len: u16,
-    tx_len: u16,
+    tx_ring: Arc<SharedRing<'a>>,
     /// The state of the packet paths while they are stopped.
-    parked: Option<(Transmitter<'a>, Poller<'a>)>,
+    parked: Option<(Transmitter<'a>, KBox<Poller<'a>>)>,
     /// What the transmitter had before it grew, the smallest first. The card may still read it.
     outgrown: KVec<Storage<'a>>,
     owes_growth: bool,
 }
 
 impl<'a> Datapath<'a> {
-    pub(super) fn new() -> impl PinInit<Self> {
-        pin_init!(Self {
-            progress: Default::default(),
-            poll_requests: Default::default(),
-            queues <- new_mutex!(None),
+    pub(super) fn new(
+        hw: &Arc<Hardware<'a>>,
+        dma: dma::Device<'a>,
+        settings: &Arc<Settings>,
+        stats: &Arc<Stats>,
+        link: &Link<'a>,
+        (tx, napi): (TxQueue<Transmitter<'a>>, Napi<'a, Poller<'a>>),
+    ) -> Result<Self> {
+        Ok(Self {
+            queues: None,
+            irq: Irq::new(
+                hw.clone(),
+                napi.handle().clone(),
+                link.clone(),
+                stats.clone(),
+            )?,
+            napi,
+            tx: Arc::new(tx, GFP_KERNEL)?,
+            settings: settings.clone(),
+            stats: stats.clone(),
+            dma,
+            hw: hw.clone(),
         })
     }
 
-    /// Resets the MAC and starts traffic. If this fails, the card is stopped.
-    pub(super) fn start(&self, dev: &Nic<'a>, rtnl: &Rtnl, config: QueueConfig) -> Result {
-        if dev.is_started(rtnl) {
-            return Ok(());
-        }
-        let mut queues = self.queues.lock();
-        let queues = match &mut *queues {
-            Some(queues) => queues,
-            none => none.insert(Queues::new(dev, rtnl, config)?),
-        };
-        let (tx, poller) = queues.parked.as_mut().ok_or(ENODEV)?;
-        poller.rx.prepare(config)?;
-        tx.set_limit(&mut poller.completions, config.tx_limit);
-        queues.config = config;
-        dev.reset(rtnl)?;
+    pub(super) fn is_started(&self) -> bool {
+        self.queues
+            .as_ref()
+            .is_some_and(|queues| queues.parked.is_none())
+    }
 
-        let (tx, poller) = queues.parked.take().ok_or(ENODEV)?;
-        dev.hw.attach_rings(tx.ring(), poller.rx.ring());
-        dev.start(rtnl, tx, poller)?;
+    /// Resets the MAC and starts traffic. If this fails, the card is stopped.
+    pub(super) fn start(&mut self, rtnl: &Rtnl, config: QueueConfig) -> Result {
+        if self.queues.is_none() {
+            self.queues = Some(self.allocate(rtnl, config)?);
+        }
+        let (queues, hw) = (self.queues.as_mut().ok_or(ENODEV)?, &self.hw);
+        let (tx, poller) = queues.parked.as_mut().ok_or(EBUSY)?;
+        poller.rx.prepare(config)?;
+        poller.completions.set_limit(tx, config.tx_limit);
+        queues.config = config;
+        hw.reset()?;
+
+        let (tx, poller) = queues.parked.take().ok_or(EBUSY)?;
+        hw.attach_rings(&queues.tx_ring.descriptors, poller.rx.ring());
+        self.tx.start(rtnl, tx)?;
+        self.napi.start(rtnl, poller)?;
         // From here the card can reach the rings, so only `stop` may empty them.
-        dev.hw.function.set_bus_master(rtnl, true);
+        hw.function.set_bus_master(true);
         // The first poll fills the receive ring.
-        dev.poll_now();
-        dev.configure(|mac| mac.activity = Activity::Running(config.rx_buffers));
-        dev.open_gate();
+        self.poll();
+        hw.configure(|mac| mac.activity = Activity::Running(config.rx_buffers));
+        self.irq.enable();
         // After a restart the qdisc may hold frames, and the tail must not move before now.
-        dev.wake_queue(rtnl);
-        // The reset has cleared any news of the link.
-        dev.recheck_link();
+        self.tx.with_lock(|_, queue| queue.wake());
         Ok(())
     }
 
-    /// Stops traffic and empties the rings, whatever state the card is in.
-    pub(super) fn stop(&self, dev: &Nic<'a>, rtnl: &Rtnl) {
-        self.stop_after(dev, rtnl, || {});
+    #[inline(never)]
+    fn allocate(&self, rtnl: &Rtnl, config: QueueConfig) -> Result<KBox<Queues<'a>>> {
+        let Self {
+            hw,
+            settings,
+            stats,
+            irq,
+            dma,
+            ..
+        } = self;
+        let (napi, tx) = (self.napi.handle(), &self.tx);
+        let pool = PagePool::new(napi, rtnl, *dma, rx::buffer_size(config.rx_buffers))?;
+        // Receiving has first call on large pieces of memory, since a short ring loses frames there.
+        let rx = Receiver::new(hw, *dma, settings, stats, tx, pool, config)?;
+        let (rx_len, tx_ring) = (rx.ring().len(), SharedRing::new(*dma)?);
+        let Storage { filling, emptying } = Storage::new(*dma, TxCapacity::IDLE)?;
+        let transmitter = Transmitter::new(hw, settings, stats, irq, &tx_ring, filling);
+        let completions = Completions::new(stats, tx, &tx_ring, emptying)?;
+        let poller = KBox::new(Poller::new(rx, completions, irq.clone()), GFP_KERNEL)?;
+        let line = Line::request(&hw.function, napi.device().clone(), Interrupt(irq.clone()))?;
+        napi.set_irq(line.number);
+        let queues = Queues {
+            _line: line,
+            config,
+            rx_len,
+            tx_ring,
+            parked: Some((transmitter, poller)),
+            outgrown: KVec::new(),
+            owes_growth: false,
+        };
+        Ok(KBox::new(queues, GFP_KERNEL)?)
     }
 
-    fn stop_after(&self, dev: &Nic<'a>, rtnl: &Rtnl, wait: impl FnOnce()) {
-        dev.close_gate();
-        let Some((mut tx, mut poller)) = dev.stop(rtnl) else {
+    /// Stops traffic and empties the rings, whatever state the card is in.
+    pub(super) fn stop(&mut self, rtnl: &Rtnl) {
+        self.stop_after(rtnl, |_| {});
+    }
+
+    fn stop_after(&mut self, rtnl: &Rtnl, wait: impl FnOnce(&Hardware<'_>)) {
+        let Some(queues) = self
+            .queues
+            .as_mut()
+            .filter(|queues| queues.parked.is_none())
+        else {
             return;
         };
-        dev.cancel_timer(rtnl, Timer::Holdoff);
-        dev.cancel_poll_soon(rtnl);
-        wait();
+        self.irq.disable();
+        // The poll goes first, since it can wake the transmit queue.
+        let poller = self.napi.stop(rtnl);
+        queues.parked = self.tx.stop(rtnl).zip(poller);
+        self.irq.cancel_timers();
+        wait(&self.hw);
 
-        dev.idle(rtnl);
+        self.hw.idle();
         // Even a card that has not taken the reset cannot reach memory after this.
-        dev.hw.function.set_bus_master(rtnl, false);
-        tx.clear(&mut poller.completions, &self.progress);
-        poller.clear();
-        if let Some(queues) = &mut *self.queues.lock() {
-            queues.parked = Some((tx, poller));
+        self.hw.function.set_bus_master(false);
+        if let Some((tx, poller)) = &mut queues.parked {
+            poller.completions.clear(tx);
+            poller.clear();
         }
     }
 
     /// Stops traffic, and frees the rings and the interrupt.
-    pub(super) fn release(&self, dev: &Nic<'a>, rtnl: &Rtnl) {
-        self.stop(dev, rtnl);
-        *self.queues.lock() = None;
+    pub(super) fn release(&mut self, rtnl: &Rtnl) {
+        self.stop(rtnl);
+        self.queues = None;
     }
 
     /// Changes the configuration of started queues. That is hitless, unless they need other
     /// buffers or longer rings.
-    pub(super) fn reconfigure(&self, dev: &Nic<'a>, rtnl: &Rtnl, config: QueueConfig) -> Result {
-        let mut guard = self.queues.lock();
-        let Some(queues) = (*guard).as_mut().filter(|_| dev.is_started(rtnl)) else {
+    pub(super) fn reconfigure(&mut self, rtnl: &Rtnl, config: QueueConfig) -> Result {
+        let Some(queues) = self
+            .queues
+            .as_mut()
+            .filter(|queues| queues.config != config)
+        else {
             return Ok(());
         };
-        let old = queues.config;
-        let is_short = |len| len < ring::MAX_LEN;
+        let (old, is_short) = (queues.config, |len| len < ring::MAX_LEN);
         let needs_rings = config.rx_limit > old.rx_limit && is_short(queues.rx_len)
-            || config.tx_limit > old.tx_limit && is_short(queues.tx_len);
+            || config.tx_limit > old.tx_limit && is_short(queues.tx_ring.descriptors.len());
         if config.rx_buffers == old.rx_buffers && !needs_rings {
-            return queues.resize(dev, rtnl, config);
+            // A larger receive ring fills at once. A smaller one shrinks as frames use its buffers.
+            let mut slots = Deque::new(ring::rx_target(config.rx_limit, queues.rx_len))?;
+            queues.config = config;
+            self.napi.pause(|poller| {
+                poller.rx.set_limit(config.rx_limit, &mut slots);
+                self.tx.with_lock(|tx, queue| {
+                    poller.completions.set_limit(tx, config.tx_limit);
+                    tx.stop_or_wake(queue);
+                });
+            });
+            return Ok(());
         }
-        drop(guard);
 
-        dev.configure(|mac| mac.activity = Activity::Draining);
-        dev.poll_now();
-        self.stop_after(dev, rtnl, || {
+        self.hw.configure(|mac| mac.activity = Activity::Draining);
+        self.poll();
+        self.stop_after(rtnl, |hw| {
             let is_empty = |&(head, tail): &(u32, u32)| head == tail;
             let (pause, timeout) = (Delta::from_millis(1), Delta::from_millis(100));
-            let _ = read_poll_timeout(|| Ok(dev.hw.tx_head_and_tail()), is_empty, pause, timeout);
+            let _ = read_poll_timeout(|| Ok(hw.tx_head_and_tail()), is_empty, pause, timeout);
         });
         if needs_rings {
-            self.release(dev, rtnl);
+            self.queues = None;
         }
-        self.start(dev, rtnl, config)
+        self.start(rtnl, config)
     }
 
     /// The limits of `config` as far as the rings allow, for receiving and for sending.
-    pub(super) fn limits(&self, dev: &Nic<'a>, config: QueueConfig) -> (u16, u16) {
-        let lens = self.queues.lock().as_ref().map(|q| (q.rx_len, q.tx_len));
+    pub(super) fn limits(&self, config: QueueConfig) -> (u16, u16) {
+        let lens = self
+            .queues
+            .as_ref()
+            .map(|q| (q.rx_len, q.tx_ring.descriptors.len()));
         let (rx_len, tx_len) = lens.unwrap_or((ring::MAX_LEN, ring::MAX_LEN));
-        let largest = tx::largest_frame(&dev.hw);
+        let largest = tx::largest_frame(&self.hw);
         let capacity = TxCapacity::for_limit(config.tx_limit, tx_len, largest);
         let shares = TxShares::new(config.tx_limit, tx_len, largest, capacity);
         (config.rx_limit.min(rx_len), shares.stack)
     }
 
+    pub(super) fn poll(&self) {
+        self.napi.handle().schedule();
+    }
+
+    /// How far the transmitter has come, if it has more to do.
+    pub(super) fn tx_waiting_at(&self) -> Option<u64> {
+        let ring = &self.queues.as_ref()?.tx_ring;
+        ring.is_pending().then(|| ring.advances.get())
+    }
+
+    /// Sends a frame of the driver's own, if there is room.
+    pub(super) fn send_own(&self, skb: SkBuff) {
+        self.tx.with_lock(|tx, queue| {
+            tx.queue_plain(queue, skb);
+            tx.ring_doorbell(queue);
+        });
+    }
+
     /// Gives a transmitter that has asked for it the storage for its whole limit.
-    pub(super) fn grow(&self, dev: &Nic<'a>, rtnl: &Rtnl) {
-        if let Some(queues) = &mut *self.queues.lock() {
-            queues.owes_growth = queues.grow(dev, rtnl).is_err();
+    pub(super) fn grow_transmitter(&mut self) {
+        let Some(queues) = &mut self.queues else {
+            return;
+        };
+        let (limit, len) = (queues.config.tx_limit, queues.tx_ring.descriptors.len());
+        let capacity = TxCapacity::for_limit(limit, len, tx::largest_frame(&self.hw));
+        let storage = Storage::new(self.dma, capacity);
+        queues.owes_growth = storage.is_err() || queues.outgrown.reserve(1, GFP_KERNEL).is_err();
+        if let (Ok(mut storage), false) = (storage, queues.owes_growth) {
+            if exchange(&self.napi, &self.tx, &mut storage) {
+                drop(queues.outgrown.push_within_capacity(storage));
+            }
         }
     }
 
-    /// Has a `quiet` transmitter give back what it has grown by, and a busy one get what it could
-    /// not for lack of memory.
-    pub(super) fn fit_transmitter(&self, dev: &Nic<'a>, rtnl: &Rtnl, quiet: bool) {
-        match &mut *self.queues.lock() {
-            Some(queues) if queues.owes_growth => {
-                queues.owes_growth = queues.grow(dev, rtnl).is_err();
+    /// Frees what traffic has needed, in each direction that has fallen quiet.
+    pub(super) fn give_memory_back(&mut self, sending: bool, receiving: bool) {
+        match &mut self.queues {
+            Some(queues) if queues.owes_growth => self.grow_transmitter(),
+            Some(queues) if sending => {
+                let smallest = queues.outgrown.first_mut();
+                if smallest.is_some_and(|storage| exchange(&self.napi, &self.tx, storage)) {
+                    queues.outgrown.clear();
+                }
             }
-            Some(queues) if quiet => queues.shrink(dev, rtnl),
             _ => {}
         }
-    }
-
-    /// Has the next poll give spare receive pages back to the system.
-    pub(super) fn release_spares(&self) {
-        self.poll_requests.release_spares.set(true);
-    }
-}
-
-impl<'a> Queues<'a> {
-    fn new(dev: &Nic<'a>, rtnl: &Rtnl, config: QueueConfig) -> Result<Self> {
-        // Receiving has first call on large pieces of memory, since a short ring loses frames there.
-        let rx = Rx::new(dev, rtnl, config)?;
-        let (tx, completions) = tx::new(dev)?;
-        let line = Line::request(dev, rtnl, &dev.hw.function)?;
-        Ok(Self {
-            config,
-            rx_len: rx.ring().len(),
-            tx_len: tx.ring().len(),
-            parked: Some((tx, Poller::new(line, rx, completions))),
-            outgrown: KVec::new(),
-            owes_growth: false,
-        })
-    }
-
-    fn grow(&mut self, dev: &Nic<'a>, rtnl: &Rtnl) -> Result {
-        let (limit, largest) = (self.config.tx_limit, tx::largest_frame(&dev.hw));
-        let capacity = TxCapacity::for_limit(limit, self.tx_len, largest);
-        self.outgrown.reserve(1, GFP_KERNEL)?;
-        let mut storage = Storage::new(dev.dma, capacity)?;
-        if exchange(dev, rtnl, &mut storage) {
-            self.outgrown.push_within_capacity(storage)?;
+        if receiving {
+            self.settings.release_spares.set(true);
+            self.irq.poll_soon();
         }
-        Ok(())
-    }
-
-    fn shrink(&mut self, dev: &Nic<'a>, rtnl: &Rtnl) {
-        let smallest = self.outgrown.first_mut();
-        if smallest.is_some_and(|storage| exchange(dev, rtnl, storage)) {
-            self.outgrown.clear();
-        }
-    }
-
-    /// A larger receive ring fills at once. A smaller one shrinks as frames use its buffers.
-    fn resize(&mut self, dev: &Nic<'a>, rtnl: &Rtnl, config: QueueConfig) -> Result {
-        if config != self.config {
-            let mut slots = rx::Slots::new(ring::rx_target(config.rx_limit, self.rx_len))?;
-            dev.pause(rtnl, |tx, queue, poller| {
-                poller.rx.set_limit(config.rx_limit, &mut slots);
-                tx.set_limit(&mut poller.completions, config.tx_limit);
-                tx.stop_or_wake(dev, queue);
-            });
-            self.config = config;
-        }
-        Ok(())
     }
 }
 
 /// Trades the transmitter's storage with `other`, and says whether that could be done.
-fn exchange<'a>(dev: &Nic<'a>, rtnl: &Rtnl, other: &mut Storage<'a>) -> bool {
-    dev.pause(rtnl, |tx, queue, poller| {
-        tx.exchange(dev, queue, &mut poller.completions, other)
-    }) == Some(true)
+fn exchange<'a>(
+    napi: &Napi<'a, Poller<'a>>,
+    tx: &TxQueue<Transmitter<'a>>,
+    other: &mut Storage<'a>,
+) -> bool {
+    napi.pause(|poller| tx.with_lock(|tx, queue| poller.completions.exchange(tx, queue, other)))
+        == Some(Some(true))
 }

@@ -43,6 +43,10 @@ impl AdaptiveItr {
         }
     }
 
+    pub(crate) fn usecs(&self) -> u16 {
+        self.usecs
+    }
+
     /// Takes one interrupt's traffic and returns the interval to use from now on.
     ///
     /// `clock` gives nanoseconds since any fixed moment, and is seldom read.

@@ -59,7 +59,7 @@ impl LinkMode {
     };
 
     /// The flow control to use on this link.
-    pub(crate) fn pause(&self, policy: FlowControlPolicy) -> FlowControl {
+    pub(crate) fn flow_control(&self, policy: FlowControlPolicy) -> FlowControl {
         match self.negotiated {
             _ if !self.full_duplex => FlowControl::default(),
             _ if !policy.negotiate => policy.wanted,

@@ -41,7 +41,7 @@ impl Contents {
     }
 
     /// The flow control that the card's maker chose as the default.
-    pub(crate) fn pause(&self) -> FlowControl {
+    pub(crate) fn flow_control(&self) -> FlowControl {
         let symmetric = self.0[Self::INIT_CONTROL_2] & 1 << 12 != 0;
         let asymmetric = self.0[Self::INIT_CONTROL_2] & 1 << 13 != 0;
         FlowControl {

@@ -23,7 +23,6 @@ pub(crate) struct Checked {
 
 impl Checked {
     /// Judges the frame that starts with `head`. The device cannot tell TCP from UDP.
-    #[inline]
     pub(crate) fn new(status: RxStatus, flags: CsumFlags, head: &[u8]) -> Self {
         let mut checked = Self::default();
         let Some(ip) = status.has_csum_status().then(|| Ip::parse(head)).flatten() else {

@@ -55,14 +55,12 @@ impl Planner {
     }
 
     /// The same for a frame of `len` bytes that is not segmented.
-    #[inline]
     pub(crate) fn max_plain_descriptors(&self, pieces: u16, len: u32) -> u16 {
         self.descriptors_for(pieces, (len / MAX_DATA_LEN) as u16)
     }
 
     /// Beside the `cuts` for length, a copied header, a short first descriptor and a tail each
     /// take one more. So does a context.
-    #[inline]
     fn descriptors_for(&self, pieces: u16, cuts: u16) -> u16 {
         let data = pieces.saturating_add(cuts).saturating_add(3);
         let split = if self.avoid_low_dword_end { data } else { 0 };
@@ -164,11 +162,6 @@ impl Plan<'_> {
             address = address.wrapping_add(size.into());
             self.next_limit = self.limit;
         }
-    }
-
-    /// Whether the buffers added up to the frame.
-    pub(crate) fn is_complete(&self) -> bool {
-        self.remaining == 0
     }
 }
 

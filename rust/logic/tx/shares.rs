@@ -17,7 +17,6 @@ pub(crate) const MAX_COPY_LEN: u16 = 256;
 const MAX_FRAME_UNITS: u16 = 2 * MAX_COPY_LEN / COPY_UNIT;
 
 /// Where the next copy starts, after one of `len` bytes at unit `position`. None crosses a page.
-#[inline]
 pub(crate) fn after_copy(position: u16, len: u16) -> u16 {
     const PER_PAGE: u16 = 4096 / COPY_UNIT;
     let next = position.wrapping_add(len.wrapping_add(COPY_UNIT - 1) / COPY_UNIT);
@@ -41,7 +40,6 @@ pub(crate) struct Totals {
 
 impl Totals {
     /// Packs the totals into a word that another CPU can read in one piece.
-    #[inline]
     pub(crate) fn to_bits(self) -> u64 {
         u64::from(self.descriptors)
             | u64::from(self.xdp_descriptors) << 16
@@ -49,7 +47,6 @@ impl Totals {
             | u64::from(self.mappings) << 48
     }
 
-    #[inline]
     pub(crate) fn from_bits(bits: u64) -> Self {
         Self {
             descriptors: bits as u16,
@@ -60,7 +57,6 @@ impl Totals {
     }
 
     /// What was taken after `earlier`.
-    #[inline]
     pub(crate) fn since(self, earlier: Self) -> Usage {
         Usage(Self {
             descriptors: self.descriptors.wrapping_sub(earlier.descriptors),
@@ -76,7 +72,6 @@ impl Totals {
 pub(crate) struct Usage(pub(crate) Totals);
 
 impl Usage {
-    #[inline]
     fn stack_descriptors(self) -> u16 {
         self.0.descriptors.wrapping_sub(self.0.xdp_descriptors)
     }
@@ -140,14 +135,12 @@ impl TxShares {
     }
 
     /// Whether a frame from the stack fits. One does unless its sender ignores a stopped queue.
-    #[inline]
     pub(crate) fn admits_stack(&self, usage: Usage) -> bool {
         usage.stack_descriptors() < self.stack
             && usage.0.copy_units < self.copy_units.wrapping_add(MAX_FRAME_UNITS)
     }
 
     /// Whether a frame of XDP's fits that takes up to so many `descriptors`.
-    #[inline]
     pub(crate) fn admits_xdp(&self, usage: Usage, descriptors: u16) -> bool {
         usage.0.xdp_descriptors.saturating_add(descriptors) <= self.xdp
             && usage.0.copy_units < self.copy_units
@@ -155,25 +148,21 @@ impl TxShares {
 
     /// Whether a frame may be copied only because that is faster. The other half of the buffers
     /// is for those that must be.
-    #[inline]
     pub(crate) fn may_copy(&self, usage: Usage) -> bool {
         usage.0.copy_units < self.copy_units / 2
     }
 
     /// Whether the stack's next frame fits and may be copied, which is all that it needs to know.
-    #[inline]
     pub(crate) fn is_roomy(&self, usage: Usage) -> bool {
         usage.stack_descriptors() < self.stack && self.may_copy(usage)
     }
 
     /// Whether the stack's queue must stop.
-    #[inline]
     pub(crate) fn stops_stack(&self, usage: Usage) -> bool {
         usage.stack_descriptors() >= self.stack || usage.0.copy_units >= self.copy_units
     }
 
     /// Whether a stopped queue has enough room again to be worth waking.
-    #[inline]
     pub(crate) fn wakes_stack(&self, usage: Usage) -> bool {
         usage.stack_descriptors() <= self.stack / 4 * 3
             && usage.0.copy_units <= self.copy_units / 4 * 3

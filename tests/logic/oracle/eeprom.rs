@@ -32,7 +32,7 @@ pub fn check(bytes: &[u8; 128]) {
         (true, _) => (true, true),
         (false, asymmetric) => (false, asymmetric),
     };
-    assert_eq!(contents.pause(), FlowControl { rx, tx });
+    assert_eq!(contents.flow_control(), FlowControl { rx, tx });
 
     for (second_port, control) in [(false, 0x24), (true, 0x14)] {
         assert_eq!(contents.enables_wake(false, second_port), bit(0x0f, 2));

@@ -112,7 +112,6 @@ impl Job {
         let mut plan = planner.begin(&offload, len + padding, |d| descriptors.push(d));
         let mut add = |address: u64, bytes: &[u8]| {
             if !bytes.is_empty() {
-                assert!(!plan.is_complete());
                 memory.map(address, bytes);
                 plan.add(address, bytes.len() as u32, |d| descriptors.push(d));
             }
@@ -125,7 +124,6 @@ impl Job {
             add(address, &self.bytes[start + skipped..start + fragment.len]);
             start += fragment.len;
         }
-        assert!(plan.is_complete());
         let pieces = self.fragments.len() as u16;
         let mut reserved = planner.max_descriptors(pieces);
         if self.request.mss.is_none() {

@@ -1,4 +1,4 @@
-"""The knobs of the fault-injection build, `vm(faults=True)`. rust/net/fault.rs explains each."""
+"""The knobs of the fault-injection build, `vm(faults=True)`. rust/shim/inject.rs explains each."""
 
 from contextlib import contextmanager
 

@@ -1,92 +1,72 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The emptying end of the transmit ring.
+//! The emptying end of the transmit ring, which the poll owns.
 
-use kernel::{
-    prelude::*,
-    sync::{
-        barrier::{smp_mb, Write},
-        Arc,
-    },
+use kernel::{prelude::*, sync::Arc};
+
+use super::{
+    storage::{Emptying, SharedRing, Storage},
+    transmitter::Transmitter,
 };
-
-use super::storage::{Emptying, Held, Owner};
 use crate::{
-    driver::Nic,
-    hw::rings::TxRing,
-    logic::tx::shares::{self, Totals, TxShares, Usage},
-    net::{napi::Napi, tx_queue::PolledQueue, xdp::XdpFrame},
+    driver::stats::Stats,
+    logic::tx::shares::{Totals, TxShares, Usage, XDP_SHARE},
+    net::{LockedQueue, NapiContext, Owner, TxQueue, XdpFrame},
 };
 
-pub(in crate::driver) struct Completions<'a> {
-    ring: Arc<TxRing<'a>>,
-    pub(super) storage: Emptying<'a>,
-    pub(super) shares: TxShares,
+pub(crate) struct Completions<'a> {
+    pub(crate) ring: Arc<SharedRing<'a>>,
+    storage: Emptying<'a>,
+    shares: TxShares,
     done: Totals,
     /// Sent frames that netpoll could not free. Waiting for them would keep a panic's report in.
-    parked: KVec<XdpFrame>,
+    pub(crate) parked: KVec<XdpFrame>,
+    queue: Arc<TxQueue<Transmitter<'a>>>,
+    stats: Arc<Stats>,
 }
 
 impl<'a> Completions<'a> {
-    pub(super) fn new(
-        ring: Arc<TxRing<'a>>,
+    pub(crate) fn new(
+        stats: &Arc<Stats>,
+        queue: &Arc<TxQueue<Transmitter<'a>>>,
+        ring: &Arc<SharedRing<'a>>,
         storage: Emptying<'a>,
-        shares: TxShares,
     ) -> Result<Self> {
         Ok(Self {
-            ring,
+            ring: ring.clone(),
             storage,
-            shares,
+            shares: TxShares::default(),
             done: Totals::default(),
-            parked: KVec::with_capacity(shares::XDP_SHARE.into(), GFP_KERNEL)?,
+            parked: KVec::with_capacity(XDP_SHARE.into(), GFP_KERNEL)?,
+            queue: queue.clone(),
+            stats: stats.clone(),
         })
-    }
-
-    /// Frees all frames, sent or not, once the card has let go of them.
-    pub(super) fn clear(&mut self) {
-        while self.storage.held.pop().is_some() {}
-        while self.storage.batches.pop().is_some() {}
-        self.storage.held.release();
-        self.storage.batches.release();
-        self.parked.clear();
-        self.done = Totals::default();
     }
 
     /// Frees what the card has sent, and returns how many frames that was.
     ///
     /// Without `napi` interrupts may be off, and then no XDP frame can be freed.
-    pub(in crate::driver) fn reclaim(
-        &mut self,
-        dev: &Nic<'_>,
-        queue: &PolledQueue<'_>,
-        napi: Option<&Napi>,
-    ) -> u32 {
+    #[inline(always)]
+    pub(crate) fn reclaim(&mut self, napi: Option<&NapiContext>) -> u32 {
         if napi.is_some() && !self.parked.is_empty() {
             self.parked.clear();
         }
-        let Emptying { held, batches } = &mut self.storage;
+        let (ring, Emptying { unmapper, batches }) = (&*self.ring, &mut self.storage);
         let (mut frames, mut bytes) = (0u32, 0u32);
         // This ends, since the sender gets no new room until the totals are published below.
-        while let Some(&mut batch) = batches.peek() {
-            let Usage(used) = batch.totals.since(self.done);
-            let can_park =
-                || self.parked.capacity() - self.parked.len() >= used.xdp_descriptors.into();
-            if !self.ring.is_done(batch.last_position()) || napi.is_none() && !can_park() {
-                break;
-            }
-            for Held { mapping, owner } in (0..used.mappings).map_while(|_| held.pop()) {
-                drop(mapping);
-                match owner {
-                    Some(Owner::Skb(skb)) => skb.consume(napi),
-                    Some(Owner::Xdp(frame)) if napi.is_none() => {
-                        drop(self.parked.push_within_capacity(frame));
-                        dev.poll_soon();
-                    }
-                    _ => {}
+        while let Some(batch) = batches.pop_if(|batch| {
+            let room = self.parked.capacity().wrapping_sub(self.parked.len());
+            let can_park = room >= batch.totals().since(self.done).0.xdp_descriptors.into();
+            ring.descriptors.is_done(batch.last_position()) && (napi.is_some() || can_park)
+        }) {
+            let Usage(used) = batch.totals().since(self.done);
+            unmapper.unmap(used.mappings, |owner| match owner {
+                Owner::Xdp(frame) if napi.is_none() => {
+                    drop(self.parked.push_within_capacity(frame))
                 }
-            }
-            batches.pop();
-            self.done = batch.totals;
+                owner => owner.consume(napi),
+            });
+            self.done = batch.totals();
             frames = frames.wrapping_add(batch.frames);
             bytes = bytes.wrapping_add(batch.stack_bytes);
         }
@@ -94,16 +74,49 @@ impl<'a> Completions<'a> {
             return 0;
         }
 
-        held.release();
         batches.release();
-        // A sender that sees the new totals must also see the room in the two queues.
-        smp_mb(Write);
-        let progress = &dev.datapath.progress;
-        progress.set_done(self.done);
-        let has_room = || self.shares.wakes_stack(progress.queued().since(self.done));
-        if queue.completed(frames, bytes, has_room) {
-            dev.counters.wakes.increment();
+        ring.set_done(self.done);
+        let has_room = || self.shares.wakes_stack(ring.queued().since(self.done));
+        if self.queue.completed(frames, bytes, has_room) {
+            self.stats.tx_restart_queue.increment();
         }
         frames
+    }
+
+    /// Frees all frames of both ends, sent or not, once the card has been reset.
+    pub(crate) fn clear(&mut self, tx: &mut Transmitter<'a>) {
+        tx.clear();
+        self.storage.unmapper.unmap(u16::MAX, drop);
+        while self.storage.batches.pop().is_some() {}
+        self.storage.batches.release();
+        self.parked.clear();
+        self.done = Totals::default();
+        self.ring.set_done(self.done);
+    }
+
+    /// Gives both ends the user's limit.
+    pub(crate) fn set_limit(&mut self, tx: &mut Transmitter<'a>, limit: u16) {
+        self.shares = tx.set_limit(limit);
+    }
+
+    /// Trades the storage of both ends with an empty `other`, and says whether it did. Only a larger
+    /// one can take over frames that are in the ring.
+    pub(crate) fn exchange(
+        &mut self,
+        tx: &mut Transmitter<'a>,
+        queue: &LockedQueue,
+        other: &mut Storage<'a>,
+    ) -> bool {
+        tx.ring_doorbell(queue);
+        if other.filling.capacity < tx.storage.capacity && self.ring.is_pending() {
+            return false;
+        }
+        self.storage.unmapper.move_to(&mut other.filling.mapper);
+        self.storage.batches.move_to(&mut other.filling.batches);
+        core::mem::swap(&mut tx.storage, &mut other.filling);
+        core::mem::swap(&mut self.storage, &mut other.emptying);
+        self.set_limit(tx, tx.limit);
+        tx.stop_or_wake(queue);
+        true
     }
 }

@@ -3,136 +3,171 @@
 //! The ways into the transmit ring: from the stack, from XDP, and from the self-test.
 
 mod completion;
-mod queue;
 mod storage;
+mod transmitter;
 
-pub(crate) use self::queue::Transmitter;
-pub(super) use self::{
-    completion::Completions,
-    queue::{largest_frame, new, Progress},
-    storage::Storage,
-};
-use self::{
-    queue::{Queued, Sender},
-    storage::Owner,
-};
+use kernel::prelude::*;
+
+use self::transmitter::{Queued, Sender};
 use crate::{
-    driver::{Adapter, Nic},
     logic::{
         chip::Erratum,
         csum_flags::CsumFlags,
         frame,
-        tx::{
-            offload::{Offload, Partial, Request},
-            shares::MAX_COPY_LEN,
-        },
+        tx::offload::{Offload, Partial, Request},
     },
-    net::{
-        packet::Packet,
-        skb::{DropReason, SkBuff},
-        tx_queue::{LockedQueue, Transmit},
-        xdp::{Offered, XdpFrame},
-        Device, Features,
-    },
+    net::{DropReason, Features, Frame, LockedQueue, Offered, Packet, SkBuff, Transmit},
 };
 
-impl<'a> Transmit for Adapter<'a> {
+pub(crate) use self::transmitter::Transmitter;
+pub(super) use self::{
+    completion::Completions,
+    storage::{SharedRing, Storage},
+    transmitter::largest_frame,
+};
+
+/// Takes from `features` what the card cannot do for `skb`, so that the stack does it.
+pub(crate) fn features_check(skb: &SkBuff, features: Features, flags: CsumFlags) -> Features {
+    let request = request(skb);
+    if request.partial.is_none() {
+        return features.without(Features::TSO);
+    }
+    let head = skb.packet().head();
+    let works = |request| Offload::new(&request, head).is_some_and(|o| flags.allows_tx_csum(o.ip));
+    if request.mss.is_some() && features.has(Features::TSO) && works(request) {
+        return features;
+    }
+    // If the stack segments the frame, this judges the segments.
+    let segment = Request {
+        len: request.len.min(frame::max_len(frame::STANDARD_MTU).into()),
+        mss: None,
+        ..request
+    };
+    match works(segment) {
+        true => features.without(Features::TSO),
+        false => features.without(Features::TSO | Features::ANY_TX_CHECKSUM),
+    }
+}
+
+#[vtable]
+impl Transmit for Transmitter<'_> {
     #[inline(always)]
-    fn transmit(
-        dev: &Device<Self>,
-        tx: &mut Transmitter<'a>,
-        queue: &LockedQueue<'_>,
+    fn start_xmit(&mut self, queue: &LockedQueue, skb: SkBuff, more: bool) {
+        let rare =
+            skb.segment_size().is_some() || self.settings.csum_flags().has(CsumFlags::TX_IP4);
+        match (rare, skb.partial_checksum().is_some()) {
+            (false, false) => self.send::<false, false>(queue, skb, more),
+            (false, true) => self.send_with_offloads::<false>(queue, skb, more),
+            (true, _) => self.send_with_offloads::<true>(queue, skb, more),
+        }
+    }
+
+    fn xdp_xmit(&mut self, queue: &LockedQueue, frame: Offered<'_>) {
+        if self.queue_plain(queue, frame) {
+            self.stats.tx_xdp_xmit.increment();
+        }
+    }
+
+    fn xdp_flush(&mut self, queue: &LockedQueue, refused: u32) {
+        self.stats.tx_xdp_xmit_errors.add(refused);
+        self.ring_doorbell(queue);
+    }
+}
+
+impl Transmitter<'_> {
+    /// Queues a frame without offloads, and says whether there was room. The doorbell is left.
+    pub(crate) fn queue_plain(&mut self, queue: &LockedQueue, frame: impl Frame) -> bool {
+        let request = Request {
+            len: frame.packet().len(),
+            ..Request::default()
+        };
+        let Some(offload) = Offload::new(&request, &[]) else {
+            return false;
+        };
+        match self.queue(queue, Sender::Driver, frame, &offload) {
+            Queued::Copied(frame) => frame.into_owner().consume(None),
+            Queued::Mapped => {}
+            Queued::Refused(..) => return false,
+        }
+        true
+    }
+
+    /// Queues or drops `skb`, and rings the doorbell unless `more` follow.
+    ///
+    /// The parameters say which work the frame may need: a transport checksum, or changes to its
+    /// headers. They give the common kinds of frame a copy of the path without the others' steps.
+    #[inline(always)]
+    fn send<const CHECKSUM: bool, const HEADERS: bool>(
+        &mut self,
+        queue: &LockedQueue,
         skb: SkBuff,
         more: bool,
     ) {
-        let rare = skb.segment_size().is_some() || dev.settings.switches().has(CsumFlags::TX_IP4);
-        match (rare, skb.partial_checksum().is_some()) {
-            (false, false) => send::<false, false>(dev, tx, queue, skb, more),
-            (false, true) => send::<true, false>(dev, tx, queue, skb, more),
-            (true, _) => send::<true, true>(dev, tx, queue, skb, more),
+        self.queue_or_drop::<CHECKSUM, HEADERS>(queue, skb);
+        // Also after a drop, since earlier frames may be waiting for the doorbell.
+        if self.stop_if_full(queue) || !more {
+            self.ring_doorbell(queue);
         }
     }
 
-    fn check_features(dev: &Device<Self>, skb: &SkBuff, features: Features) -> Features {
-        let request = request(skb);
-        if request.partial.is_none() {
-            return features.without(Features::TSO);
+    #[inline(never)]
+    fn send_with_offloads<const HEADERS: bool>(
+        &mut self,
+        queue: &LockedQueue,
+        skb: SkBuff,
+        more: bool,
+    ) {
+        self.send::<true, HEADERS>(queue, skb, more);
+    }
+
+    #[inline(always)]
+    fn queue_or_drop<const CHECKSUM: bool, const HEADERS: bool>(
+        &mut self,
+        queue: &LockedQueue,
+        skb: SkBuff,
+    ) {
+        // netpoll sends whatever the carrier says. The card would hold the frame, and look hung.
+        if !queue.device().has_carrier() {
+            return self.discard(skb, DropReason::NotReady);
         }
-        let (head, switches) = (skb.packet().head(), dev.settings.switches());
-        let works =
-            |request| Offload::new(&request, head).is_some_and(|o| switches.allows_tx_csum(o.ip));
-        if request.mss.is_some() && features.has(Features::TSO) && works(request) {
-            return features;
-        }
-        // If the stack segments the frame, this judges the segments.
-        let segment = Request {
-            len: request.len.min(frame::max_len(frame::STANDARD_MTU).into()),
-            mss: None,
-            ..request
-        };
-        match works(segment) {
-            true => features.without(Features::TSO),
-            false => features.without(Features::TSO | Features::ANY_TX_CHECKSUM),
-        }
-    }
+        let flags = self.settings.csum_flags();
+        let mut request = request(&skb);
+        request.partial = request.partial.filter(|_| CHECKSUM);
+        request.mss = request.mss.filter(|_| HEADERS);
+        request.ip_checksum = HEADERS && flags.has(CsumFlags::TX_IP4) && !skb.has_own_fcs();
+        let offload = offload(&skb, &request);
 
-    fn transmit_redirected(dev: &Device<Self>, tx: &mut Transmitter<'a>, frame: Offered<'_>) {
-        let copybreak = dev.settings.tx_copybreak.get();
-        if let Some(queued) = dev.queue_plain(tx, frame.packet(), copybreak) {
-            dev.counters.tx.xdp_xmit.increment();
-            keep_if_mapped(tx, queued, frame.accept());
-        }
-    }
-
-    fn redirects_refused(dev: &Device<Self>, _: &mut Transmitter<'a>, frames: u32) {
-        dev.counters.tx.xdp_xmit_errors.add(frames);
-    }
-
-    fn flush(dev: &Device<Self>, tx: &mut Transmitter<'a>, queue: &LockedQueue<'_>) {
-        tx.ring_doorbell(dev, queue);
-    }
-}
-
-impl<'a> Nic<'a> {
-    /// Queues a frame for `XDP_TX`, and says whether there was room. The doorbell is the caller's.
-    pub(in crate::driver) fn transmit_bounced(&self, frame: XdpFrame) -> bool {
-        let sent = self.with_tx(|tx, _| {
-            let queued = self.queue_plain(tx, frame.packet(), self.settings.tx_copybreak.get());
-            queued.map(|queued| keep_if_mapped(tx, queued, frame))
-        });
-        sent.flatten().is_some()
-    }
-
-    /// Sends a frame that fits a ready-mapped buffer.
-    pub(in crate::driver) fn transmit_test_frame(&self, packet: Packet<'_>) {
-        self.with_tx(|tx, queue| {
-            if packet.len() <= MAX_COPY_LEN.into() {
-                drop(self.queue_plain(tx, packet, MAX_COPY_LEN));
-                tx.ring_doorbell(self, queue);
+        // The core does not check the segments that it makes, nor a tunnel's checksum around them.
+        if request.partial.is_some() && request.mss.is_none() {
+            let is_padded = request.len < frame::MIN_LEN.into();
+            let miscounted = is_padded && self.hw.chip.suffers(Erratum::CsumOverPadding);
+            if miscounted || !offload.is_some_and(|offload| flags.allows_tx_csum(offload.ip)) {
+                return self.queue_with_checksum_finished(queue, skb);
             }
-        });
-    }
-
-    fn queue_plain(
-        &self,
-        tx: &mut Transmitter<'a>,
-        packet: Packet<'_>,
-        copybreak: u16,
-    ) -> Option<Queued<'a>> {
-        let request = Request {
-            len: packet.len(),
-            ..Request::default()
+        }
+        let Some(offload) = offload else {
+            return self.discard(skb, DropReason::BadHeader);
         };
-        let offload = Offload::new(&request, packet.head())?;
-        tx.queue(self, Sender::Driver, packet, &offload, copybreak)
-            .ok()
+        match self.queue(queue, Sender::Stack, skb, &offload) {
+            Queued::Copied(skb) => skb.consume_copied(),
+            Queued::Mapped => {}
+            Queued::Refused(skb, reason) => return self.discard(skb, reason),
+        }
+        self.stats.count_tx_csums(&offload, flags);
     }
-}
 
-#[inline]
-fn keep_if_mapped<'a>(tx: &mut Transmitter<'a>, queued: Queued<'a>, frame: XdpFrame) {
-    if let Queued::Mapped(mapping) = queued {
-        tx.hold(mapping, Owner::Xdp(frame));
+    #[cold]
+    fn queue_with_checksum_finished(&mut self, queue: &LockedQueue, skb: SkBuff) {
+        match skb.finish_checksum() {
+            Some(skb) => self.queue_or_drop::<false, true>(queue, skb),
+            None => self.stats.tx_dropped.increment(),
+        }
+    }
+
+    #[cold]
+    fn discard(&self, skb: SkBuff, reason: DropReason) {
+        self.stats.tx_dropped.increment();
+        skb.discard(reason);
     }
 }
 
@@ -146,80 +181,6 @@ fn request(skb: &SkBuff) -> Request {
         mss: skb.segment_size(),
         ip_checksum: false,
     }
-}
-
-/// Queues or drops `skb`, and rings the doorbell unless `more` follow.
-///
-/// The parameters say which work the frame may need: a transport checksum, or changes to its
-/// headers. They give the common kinds of frame a copy of the path without the other kinds' steps.
-#[inline(never)]
-fn send<'a, const CHECKSUM: bool, const HEADERS: bool>(
-    dev: &Nic<'a>,
-    tx: &mut Transmitter<'a>,
-    queue: &LockedQueue<'_>,
-    skb: SkBuff,
-    more: bool,
-) {
-    queue_or_drop::<CHECKSUM, HEADERS>(dev, tx, skb);
-    // Also after a drop, since earlier frames may be waiting for the doorbell.
-    if tx.stop_if_full(dev, queue) || !more {
-        tx.ring_doorbell(dev, queue);
-    }
-}
-
-#[inline(always)]
-fn queue_or_drop<'a, const CHECKSUM: bool, const HEADERS: bool>(
-    dev: &Nic<'a>,
-    tx: &mut Transmitter<'a>,
-    skb: SkBuff,
-) {
-    // netpoll sends whatever the carrier says. The card would hold the frame, and look hung.
-    if !dev.has_carrier() {
-        return discard(dev, skb, DropReason::NotReady);
-    }
-    let switches = dev.settings.switches();
-    let mut request = request(&skb);
-    request.partial = request.partial.filter(|_| CHECKSUM);
-    request.mss = request.mss.filter(|_| HEADERS);
-    request.ip_checksum = HEADERS && switches.has(CsumFlags::TX_IP4) && !skb.has_own_fcs();
-    let offload = offload(&skb, &request);
-
-    // The core does not check the segments that it makes, nor a tunnel's checksum around them.
-    if request.partial.is_some() && request.mss.is_none() {
-        let miscounted =
-            request.len < frame::MIN_LEN.into() && dev.hw.chip.suffers(Erratum::CsumOverPadding);
-        if miscounted || !offload.is_some_and(|offload| switches.allows_tx_csum(offload.ip)) {
-            return queue_with_checksum_finished(dev, tx, skb);
-        }
-    }
-    let Some(offload) = offload else {
-        return discard(dev, skb, DropReason::BadHeader);
-    };
-
-    let copybreak = dev.settings.tx_copybreak.get();
-    let queued = match tx.queue(dev, Sender::Stack, skb.packet(), &offload, copybreak) {
-        Ok(queued) => queued,
-        Err(reason) => return discard(dev, skb, reason),
-    };
-    dev.counters.tx.count_checksums(&offload, switches);
-    match queued {
-        Queued::Copied => skb.consume_copied(),
-        Queued::Mapped(mapping) => tx.hold(mapping, Owner::Skb(skb)),
-    }
-}
-
-#[cold]
-fn queue_with_checksum_finished<'a>(dev: &Nic<'a>, tx: &mut Transmitter<'a>, skb: SkBuff) {
-    match skb.finish_checksum() {
-        Some(skb) => queue_or_drop::<false, true>(dev, tx, skb),
-        None => dev.counters.tx.dropped.increment(),
-    }
-}
-
-#[cold]
-fn discard(dev: &Nic<'_>, skb: SkBuff, reason: DropReason) {
-    dev.counters.tx.dropped.increment();
-    skb.discard(reason);
 }
 
 /// What the card is to do with `skb`.

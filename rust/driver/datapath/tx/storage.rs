@@ -1,24 +1,69 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! What the two ends of the transmit ring keep for the frames in it.
+//! What the two ends of the transmit ring share, and what they keep for the frames in it.
 
-use kernel::prelude::*;
+use core::sync::atomic::{AtomicU64, Ordering};
+use kernel::{prelude::*, sync::Arc};
 
 use crate::{
-    logic::tx::shares::{self, Totals, TxCapacity},
-    net::{
-        dma::{self, CopyBuffers, Mapping},
+    hw::rings::TxRing,
+    logic::tx::shares::{Totals, TxCapacity, COPY_UNIT},
+    net::{mapped, Mapper, Unmapper},
+    shim::{
+        atomic::{Counter, Relaxed},
+        dma::{self, CopyBuffers},
         fifo,
-        skb::SkBuff,
-        xdp::XdpFrame,
     },
 };
+
+/// The ring, and how far each of its ends has come. Each total has one writer.
+pub(crate) struct SharedRing<'a> {
+    pub(crate) descriptors: TxRing<'a>,
+    queued: Relaxed<u64>,
+    /// A sender that sees this also sees the room that it has made in the storage.
+    done: AtomicU64,
+    /// How often `done` has moved. The totals wrap around too soon to tell whether it has.
+    pub(crate) advances: Counter,
+}
+
+impl<'a> SharedRing<'a> {
+    pub(crate) fn new(device: dma::Device<'a>) -> Result<Arc<Self>> {
+        let this = Self {
+            descriptors: TxRing::new(device)?,
+            queued: Relaxed::default(),
+            done: AtomicU64::default(),
+            advances: Counter::default(),
+        };
+        Ok(Arc::new(this, GFP_KERNEL)?)
+    }
+
+    pub(super) fn queued(&self) -> Totals {
+        Totals::from_bits(self.queued.get())
+    }
+
+    pub(super) fn set_queued(&self, totals: Totals) {
+        self.queued.set(totals.to_bits());
+    }
+
+    pub(super) fn done(&self) -> Totals {
+        Totals::from_bits(self.done.load(Ordering::Acquire))
+    }
+
+    pub(super) fn set_done(&self, totals: Totals) {
+        self.done.store(totals.to_bits(), Ordering::Release);
+        self.advances.increment();
+    }
+
+    pub(crate) fn is_pending(&self) -> bool {
+        self.queued.get() != self.done.load(Ordering::Relaxed)
+    }
+}
 
 /// The frames of one doorbell.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Batch {
-    /// The ring's totals with these frames included.
-    pub(super) totals: Totals,
+    /// The ring's totals with these frames included, as bits.
+    pub(super) totals: u64,
     /// Frames on the wire.
     pub(super) frames: u32,
     /// The bytes that count against the byte queue limit.
@@ -26,69 +71,47 @@ pub(super) struct Batch {
 }
 
 impl Batch {
-    /// An empty batch.
-    #[inline]
-    pub(super) fn after(totals: Totals) -> Self {
-        Self {
-            totals,
-            ..Self::default()
-        }
+    pub(super) fn totals(&self) -> Totals {
+        Totals::from_bits(self.totals)
     }
 
     /// The descriptor that the card reports on.
-    #[inline]
     pub(super) fn last_position(&self) -> u16 {
-        self.totals.descriptors.wrapping_sub(1)
+        self.totals().descriptors.wrapping_sub(1)
     }
 }
 
-/// The buffer of a frame that the card reads from.
-pub(super) enum Owner {
-    Skb(SkBuff),
-    Xdp(XdpFrame),
-}
-
-/// One mapping. A frame's last one also has the buffer, which is declared later so that it is
-/// freed only after the unmapping.
-pub(super) struct Held<'a> {
-    pub(super) mapping: Mapping<'a>,
-    pub(super) owner: Option<Owner>,
-}
-
 /// Each batch and each mapping has a descriptor, so queues with a slot for each never fill.
-pub(in crate::driver) struct Storage<'a> {
-    pub(super) filling: Filling<'a>,
-    pub(super) emptying: Emptying<'a>,
+pub(crate) struct Storage<'a> {
+    pub(crate) filling: Filling<'a>,
+    pub(crate) emptying: Emptying<'a>,
 }
 
-pub(super) struct Filling<'a> {
+pub(crate) struct Filling<'a> {
     pub(super) capacity: TxCapacity,
     pub(super) buffers: CopyBuffers<'a>,
-    pub(super) held: fifo::Producer<Held<'a>>,
+    pub(super) mapper: Mapper<'a>,
     pub(super) batches: fifo::Producer<Batch>,
 }
 
-pub(super) struct Emptying<'a> {
-    pub(super) held: fifo::Consumer<Held<'a>>,
+pub(crate) struct Emptying<'a> {
+    pub(super) unmapper: Unmapper<'a>,
     pub(super) batches: fifo::Consumer<Batch>,
 }
 
 impl<'a> Storage<'a> {
-    pub(in crate::driver) fn new(device: dma::Device<'a>, capacity: TxCapacity) -> Result<Self> {
-        let (held, held_end) = fifo::new(capacity.slots.into())?;
-        let (batches, batches_end) = fifo::new(capacity.slots.into())?;
-        let copy_len = usize::from(capacity.copy_units) * usize::from(shares::COPY_UNIT);
+    pub(crate) fn new(device: dma::Device<'a>, capacity: TxCapacity) -> Result<Self> {
+        let (mapper, unmapper) = mapped::new(device, capacity.slots)?;
+        let (new_batches, batches) = fifo::new(capacity.slots.into())?;
+        let copy_len = usize::from(capacity.copy_units) * usize::from(COPY_UNIT);
         Ok(Self {
             filling: Filling {
                 capacity,
                 buffers: CopyBuffers::new(device, copy_len)?,
-                held,
-                batches,
+                mapper,
+                batches: new_batches,
             },
-            emptying: Emptying {
-                held: held_end,
-                batches: batches_end,
-            },
+            emptying: Emptying { unmapper, batches },
         })
     }
 }

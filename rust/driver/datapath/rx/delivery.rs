@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! From a received frame to the stack, or to an XDP program.
+
+use crate::{
+    driver::{datapath::tx::Transmitter, settings::Settings, stats::Stats},
+    logic::{
+        csum_flags::CsumFlags,
+        frame::{self, MIN_LEN},
+        rx::{checksum::Checked, descriptor::RxStatus},
+        test_frame,
+    },
+    net::{Features, NapiContext, Rest, RxSkb, Source, TxQueue, XdpAction, XdpFrame},
+};
+
+/// Where frames go during one poll, with the settings as they were at its start.
+pub(super) struct Delivery<'p, 'a> {
+    napi: &'p NapiContext,
+    pub(super) stats: &'p Stats,
+    tx: &'p TxQueue<Transmitter<'a>>,
+    csum_flags: CsumFlags,
+    strips_vlan: bool,
+    copybreak: u16,
+    low_mtu: bool,
+    self_test: bool,
+    /// XDP has queued frames that the card does not know of yet.
+    bounced: bool,
+}
+
+impl<'p, 'a> Delivery<'p, 'a> {
+    pub(super) fn new(
+        napi: &'p NapiContext,
+        settings: &Settings,
+        stats: &'p Stats,
+        tx: &'p TxQueue<Transmitter<'a>>,
+        self_test: bool,
+    ) -> Self {
+        Self {
+            napi,
+            stats,
+            tx,
+            csum_flags: settings.csum_flags(),
+            strips_vlan: settings.features().has(Features::VLAN_STRIP),
+            copybreak: settings.rx_copybreak.get(),
+            low_mtu: settings.mtu.get() < frame::STANDARD_MTU,
+            self_test,
+            bounced: false,
+        }
+    }
+
+    /// `XDP` says whether there is a program.
+    #[inline(always)]
+    pub(super) fn deliver<const XDP: bool, S: Source<'p>>(
+        &mut self,
+        source: &S,
+        first: S::Filled,
+        rest: Rest<'_, S::Filled>,
+        status: RxStatus,
+        len: u16,
+    ) {
+        let stats = self.stats;
+        if self.self_test {
+            return stats
+                .intact_test_frames
+                .add(test_frame::starts(first.as_ref()));
+        }
+        stats.rx_packets.increment();
+        stats.rx_bytes.add(len);
+        let mut csum_ok = status.has_csum_status() && self.judge_checksums(status, first.as_ref());
+
+        // The card always strips, because the same bit would also stop it from inserting.
+        let tag = status.vlan_tag();
+        let copying = |frame: &[u8]| self.room_for_copy::<XDP>(frame);
+        let skb = if XDP {
+            // Without its tag, a frame that the program sends on would change its VLAN.
+            match source.run_xdp(first, rest, tag, copying) {
+                XdpAction::Pass { skb, resized } => {
+                    stats.rx_xdp_pass.increment();
+                    // With headers added or removed, the status may be that of another checksum.
+                    csum_ok &= !resized;
+                    match tag.is_some() && self.strips_vlan {
+                        true => skb.map(RxSkb::without_vlan_header),
+                        false => skb,
+                    }
+                }
+                XdpAction::Drop => return stats.rx_xdp_drop.increment(),
+                XdpAction::Aborted => return stats.rx_xdp_aborted.increment(),
+                XdpAction::Tx(frame) => return self.bounce(frame),
+                XdpAction::Redirect { done: true } => return stats.rx_xdp_redirect.increment(),
+                XdpAction::Redirect { .. } => return stats.rx_xdp_redirect_errors.increment(),
+                XdpAction::TooLong => return stats.rx_over_mtu.increment(),
+                XdpAction::NoMemory => None,
+            }
+        } else {
+            let skb = source.build_skb(first, rest, copying);
+            match tag {
+                Some(tag) => skb.and_then(|skb| self.add_tag(skb, tag)),
+                None => skb,
+            }
+        };
+
+        let Some(mut skb) = skb else {
+            stats.rx_dropped.increment();
+            return stats.alloc_rx_buff_failed.increment();
+        };
+        if csum_ok {
+            skb.set_csum_ok();
+        }
+        // A flood of minimum-length frames is the worst case for the CPU, and has nothing to merge.
+        match len <= MIN_LEN {
+            true => skb.receive_unmerged(self.napi),
+            false => skb.receive(self.napi),
+        }
+    }
+
+    /// Reassembly copies fragments into the first if that has room, and a socket then holds more
+    /// datagrams. `e1000` has such room by chance under a low MTU or XDP, so there we make it.
+    #[inline(always)]
+    fn room_for_copy<const XDP: bool>(&self, frame: &[u8]) -> Option<u16> {
+        /// What a head of one page holds.
+        const MAX_ROOM: u16 = 3584;
+        let whole = (XDP || self.low_mtu).then(|| frame::reassembled_len(frame));
+        let short = || (frame.len() <= self.copybreak.into()).then_some(0);
+        whole.flatten().map(|len| len.min(MAX_ROOM)).or_else(short)
+    }
+
+    fn add_tag(&self, mut skb: RxSkb<'p>, tag: u16) -> Option<RxSkb<'p>> {
+        if !self.strips_vlan {
+            return skb.with_vlan_header(tag);
+        }
+        skb.set_vlan_tag(tag);
+        Some(skb)
+    }
+
+    /// Counts what the card has checked, and says whether the stack may skip its own check.
+    #[inline(never)]
+    fn judge_checksums(&self, status: RxStatus, head: &[u8]) -> bool {
+        let checked = Checked::new(status, self.csum_flags, head);
+        self.stats.count_rx_csums(checked);
+        checked.csum_ok
+    }
+
+    #[inline(never)]
+    fn bounce(&mut self, frame: Option<XdpFrame>) {
+        let send = |frame| self.tx.with_lock(|tx, queue| tx.queue_plain(queue, frame));
+        if frame.and_then(send) == Some(true) {
+            self.bounced = true;
+            self.stats.rx_xdp_tx.increment();
+        } else {
+            self.napi.trace_failed_xdp_tx();
+            self.stats.rx_xdp_tx_errors.increment();
+        }
+    }
+
+    pub(super) fn finish(self) {
+        if self.bounced {
+            self.tx.with_lock(|tx, queue| tx.ring_doorbell(queue));
+        }
+    }
+}

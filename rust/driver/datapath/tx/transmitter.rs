@@ -1,0 +1,319 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The filling end of the transmit ring, which the stack and XDP share under the queue's lock.
+
+use kernel::sync::Arc;
+
+use super::storage::{Batch, Filling, SharedRing};
+use crate::{
+    driver::{datapath::irq::Irq, event, settings::Settings, stats::Stats},
+    hw::Hardware,
+    logic::{
+        frame::MIN_LEN,
+        tx::{
+            descriptor::TxDescriptor,
+            offload::Offload,
+            plan::Planner,
+            shares::{self, Totals, TxCapacity, TxShares, Usage, COPY_UNIT, MAX_COPY_LEN},
+        },
+    },
+    net::{DropReason, Frame, LockedQueue, Packet},
+    shim::{context, inject},
+};
+
+/// After this many doorbells in a row that nothing waited for, the transmit interrupt goes off.
+const QUIET_DOORBELLS: u8 = 4;
+
+pub(crate) struct Transmitter<'a> {
+    ring: Arc<SharedRing<'a>>,
+    pub(super) storage: Filling<'a>,
+    shares: TxShares,
+    /// The user's limit. The shares reach it only once the storage has grown.
+    pub(super) limit: u16,
+    /// The storage is too small for the limit, and no larger one has been asked for.
+    may_grow: bool,
+    /// The stack's last frame left plenty of room, and nothing has been queued since.
+    roomy: bool,
+    planner: Planner,
+    /// What has been written to the ring.
+    totals: Totals,
+    last_descriptor: TxDescriptor,
+    /// What the card has not been told of yet, with the totals of what it has.
+    batch: Batch,
+    /// Something waits for the batch to be sent.
+    awaited: bool,
+    /// How many more quiet doorbells the transmit interrupt stays on for.
+    interrupt_credit: u8,
+    irq: Arc<Irq<'a>>,
+    pub(super) settings: Arc<Settings>,
+    pub(super) stats: Arc<Stats>,
+    pub(super) hw: Arc<Hardware<'a>>,
+}
+
+/// The most descriptors that one frame takes on this card.
+pub(crate) fn largest_frame(hw: &Hardware<'_>) -> u16 {
+    Planner::new(hw.chip, hw.bus).max_descriptors(Packet::MAX_PIECES)
+}
+
+/// Who a frame is sent for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sender {
+    Stack,
+    /// XDP or the self-test. They have their own share of the ring, and no byte queue limit.
+    Driver,
+}
+
+/// What has become of a frame `F`.
+pub(super) enum Queued<F> {
+    /// All of it was copied, so it is no longer needed.
+    Copied(F),
+    /// The card reads from it, and the ring keeps it until then.
+    Mapped,
+    /// The ring is as it was.
+    Refused(F, DropReason),
+}
+
+impl<'a> Transmitter<'a> {
+    /// It takes nothing until it is given a limit.
+    pub(crate) fn new(
+        hw: &Arc<Hardware<'a>>,
+        settings: &Arc<Settings>,
+        stats: &Arc<Stats>,
+        irq: &Arc<Irq<'a>>,
+        ring: &Arc<SharedRing<'a>>,
+        storage: Filling<'a>,
+    ) -> Self {
+        Self {
+            ring: ring.clone(),
+            storage,
+            shares: TxShares::default(),
+            limit: 0,
+            may_grow: false,
+            roomy: false,
+            planner: Planner::new(hw.chip, hw.bus),
+            batch: Batch::default(),
+            last_descriptor: TxDescriptor::default(),
+            totals: Totals::default(),
+            awaited: false,
+            interrupt_credit: 0,
+            irq: irq.clone(),
+            settings: settings.clone(),
+            stats: stats.clone(),
+            hw: hw.clone(),
+        }
+    }
+
+    /// Leaves all frames to the other end, and starts again at the ring's beginning.
+    pub(super) fn clear(&mut self) {
+        self.storage.mapper.publish();
+        self.planner.abandon();
+        (self.totals, self.batch, self.interrupt_credit) = Default::default();
+        self.ring.set_queued(self.totals);
+    }
+
+    pub(super) fn set_limit(&mut self, limit: u16) -> TxShares {
+        let (len, capacity) = (self.ring.descriptors.len(), self.storage.capacity);
+        let largest = largest_frame(&self.hw);
+        self.limit = limit;
+        self.roomy = false;
+        self.may_grow = capacity < TxCapacity::for_limit(limit, len, largest);
+        self.shares = TxShares::new(limit, len, largest, capacity);
+        self.shares
+    }
+
+    #[cold]
+    fn ask_to_grow(&mut self, queue: &LockedQueue) {
+        if self.may_grow && context::interrupts_are_on() {
+            self.may_grow = false;
+            queue.device().schedule_work(event::TRANSMITTER_OUTGROWN);
+        }
+    }
+
+    fn usage(&self) -> Usage {
+        self.totals.since(self.ring.done())
+    }
+
+    /// Writes a frame's descriptors.
+    #[inline(always)]
+    pub(super) fn queue<F: Frame>(
+        &mut self,
+        queue: &LockedQueue,
+        sender: Sender,
+        frame: F,
+        offload: &Offload,
+    ) -> Queued<F> {
+        let packet = frame.packet();
+        let (len, head_len) = (packet.len(), packet.head().len() as u32);
+        let mut copybreak = self.settings.tx_copybreak.get();
+        if sender == Sender::Driver || !self.roomy {
+            self.roomy = false;
+            let usage = self.usage();
+            let fits = match sender {
+                Sender::Stack => self.shares.admits_stack(usage),
+                Sender::Driver => {
+                    let descriptors = self.planner.max_plain_descriptors(packet.pieces(), len);
+                    self.shares.admits_xdp(usage, descriptors)
+                }
+            };
+            if !fits || !self.shares.may_copy(usage) {
+                self.ask_to_grow(queue);
+                copybreak = 0;
+            }
+            if !fits {
+                return Queued::Refused(frame, DropReason::RingFull);
+            }
+        }
+
+        let copy_len = self.planner.copy_len(offload, len, head_len, copybreak);
+        // The two calls let the compiler make a version for frames without any mapping.
+        match copy_len >= len {
+            true => self.write::<F, false>(sender, frame, offload, len, len),
+            false => self.write::<F, true>(sender, frame, offload, len, copy_len),
+        }
+    }
+
+    /// Copies the first `copy_len` of the frame's `len` bytes, and `MAPS` the rest.
+    #[inline(always)]
+    fn write<F: Frame, const MAPS: bool>(
+        &mut self,
+        sender: Sender,
+        frame: F,
+        offload: &Offload,
+        len: u32,
+        copy_len: u32,
+    ) -> Queued<F> {
+        let (stats, totals) = (&*self.stats, &mut self.totals);
+        let (packet, padded_len) = (frame.packet(), len.max(MIN_LEN.into()));
+        let mut cursor = self.ring.descriptors.cursor(totals.descriptors);
+        let mut plan = self
+            .planner
+            .begin(offload, padded_len, |next| cursor.push(next));
+
+        let copied = if MAPS { copy_len } else { padded_len };
+        if copied > 0 {
+            let position = usize::from(totals.copy_units) * usize::from(COPY_UNIT);
+            let (buffer, address) = self
+                .storage
+                .buffers
+                .get::<{ MAX_COPY_LEN as usize }>(position);
+            if padded_len > len {
+                buffer[..MIN_LEN.into()].fill(0);
+            }
+            let header = &mut buffer[..copy_len.min(MAX_COPY_LEN.into()) as usize];
+            let header = packet.copy_to(header);
+            offload.prepare_header(header);
+            inject::damage_data(header);
+            plan.add(address, copied, |next| cursor.push(next));
+        }
+
+        let queued = if MAPS {
+            let mut first = copied;
+            let mapped = self.storage.mapper.map(frame, copy_len, |address, len| {
+                plan.add(address, len, |next| cursor.push(next));
+                first = if first == 0 { len } else { first };
+            });
+            let mapped = match mapped {
+                Ok(mapped) => mapped,
+                Err(frame) => {
+                    self.planner.abandon();
+                    stats.tx_map_failed.increment();
+                    return Queued::Refused(frame, DropReason::NoMemory);
+                }
+            };
+            totals.mappings = totals.mappings.wrapping_add(mapped);
+            stats.count_mapped(len, mapped.saturating_add((copied > 0).into()), first);
+            Queued::Mapped
+        } else {
+            stats.count_copied(len, packet.is_fragmented());
+            Queued::Copied(frame)
+        };
+
+        if sender == Sender::Driver {
+            let used = cursor.position.wrapping_sub(totals.descriptors);
+            totals.xdp_descriptors = totals.xdp_descriptors.wrapping_add(used);
+        }
+        totals.descriptors = cursor.position;
+        totals.copy_units = shares::after_copy(totals.copy_units, copied as u16);
+        self.last_descriptor = cursor.last;
+        self.awaited |= MAPS || sender == Sender::Driver;
+
+        let (frames, bytes) = stats.count_tx_frame(offload, padded_len);
+        self.batch.frames = self.batch.frames.wrapping_add(frames);
+        if sender == Sender::Stack {
+            self.batch.stack_bytes = self.batch.stack_bytes.wrapping_add(bytes);
+        }
+        queued
+    }
+
+    /// Stops the stack's queue if it has used up its share, and says whether it had.
+    pub(super) fn stop_if_full(&mut self, queue: &LockedQueue) -> bool {
+        let usage = self.usage();
+        self.roomy = self.shares.is_roomy(usage);
+        let full = !self.roomy && self.shares.stops_stack(usage);
+        if full {
+            self.stop(queue);
+        }
+        full
+    }
+
+    /// Brings the stack's queue into line with a new limit.
+    pub(crate) fn stop_or_wake(&mut self, queue: &LockedQueue) {
+        if !self.stop_if_full(queue) {
+            queue.wake();
+        }
+    }
+
+    #[cold]
+    fn stop(&mut self, queue: &LockedQueue) {
+        self.ask_to_grow(queue);
+        self.stats.tx_stalls.increment();
+        self.ring.set_queued(self.totals);
+        queue.stop_unless(|| self.shares.wakes_stack(self.usage()));
+    }
+
+    /// Tells the card of all that has been queued. It reports back once for the whole batch.
+    #[inline(always)]
+    pub(crate) fn ring_doorbell(&mut self, queue: &LockedQueue) {
+        let (ring, before) = (&*self.ring, self.batch.totals);
+        let batch = Batch {
+            totals: self.totals.to_bits(),
+            ..self.batch
+        };
+        if batch.frames == 0 || self.storage.batches.push(batch).is_err() {
+            return;
+        }
+        (self.batch.totals, self.batch.frames, self.batch.stack_bytes) = (batch.totals, 0, 0);
+        let report = self.last_descriptor.reporting();
+        ring.descriptors.write(batch.last_position(), report);
+        ring.set_queued(batch.totals());
+
+        let stopped = batch.stack_bytes > 0 && queue.sent(batch.stack_bytes);
+        self.storage.mapper.publish();
+        self.storage.batches.publish();
+        let awaited = core::mem::take(&mut self.awaited) || stopped;
+        self.choose_completion(awaited, Totals::from_bits(before));
+        self.stats.tx_doorbells.increment();
+        self.hw
+            .set_tx_tail(&self.ring.descriptors, self.totals.descriptors);
+    }
+
+    /// A copied frame's buffer is free already, so unless the queue is stopped nobody is waiting
+    /// for it. The poll for the reply reclaims it, which halves the interrupts of a dialogue.
+    #[inline(always)]
+    fn choose_completion(&mut self, awaited: bool, earlier_batches: Totals) {
+        if awaited {
+            if self.interrupt_credit == 0 {
+                self.irq.await_transmit(true);
+            }
+            self.interrupt_credit = QUIET_DOORBELLS;
+        } else if self.interrupt_credit > 1 {
+            self.interrupt_credit -= 1;
+        } else if self.interrupt_credit == 1 && self.ring.done() == earlier_batches {
+            self.interrupt_credit = 0;
+            self.irq.await_transmit(false);
+        }
+        if self.interrupt_credit == 0 {
+            self.irq.poll_soon();
+        }
+    }
+}

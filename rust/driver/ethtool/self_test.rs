@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! `ethtool -t`.
+
+use kernel::{io::poll::read_poll_timeout, prelude::*, time::Delta};
+
+use crate::{
+    driver::{control::Control, datapath::Datapath, stats::Stats},
+    hw::{irq::Causes, Hardware},
+    logic::{nvm::CHECKSUM, test_frame},
+    net::{NetDevice, Rtnl, SkBuff},
+};
+
+/// The C driver's names and order, which scripts know.
+pub(super) const NAMES: [&str; 5] = [
+    "Register test  (offline)",
+    "Eeprom test    (offline)",
+    "Interrupt test (offline)",
+    "Loopback test  (offline)",
+    "Link test   (on/offline)",
+];
+
+const LOOPBACK_FRAMES: u64 = 32;
+
+/// Negotiation may still be under way, and takes some three seconds.
+pub(super) fn link(hw: &Hardware<'_>) -> bool {
+    wait_until(5000, || hw.status().is_ok_and(|status| status.link_up))
+}
+
+/// Returns whether each of the other tests has passed.
+pub(super) fn offline(
+    control: &mut Control<'_>,
+    rtnl: &Rtnl,
+    dev: &NetDevice,
+    hw: &Hardware<'_>,
+    stats: &Stats,
+) -> [bool; 4] {
+    let (mut stopped, mut looped) = ([false; 2], [false; 2]);
+    control.test_offline(
+        rtnl,
+        || {
+            stopped = [
+                registers(dev, hw),
+                hw.nvm_contents().is_ok_and(|nvm| nvm.sum() == CHECKSUM),
+            ]
+        },
+        |datapath| looped = [interrupt(hw, stats), loopback(datapath, stats)],
+    );
+    [stopped[0], stopped[1], looped[0], looped[1]]
+}
+
+fn registers(dev: &NetDevice, hw: &Hardware<'_>) -> bool {
+    let faulty = hw.find_faulty_register();
+    hw.idle();
+    faulty
+        .inspect(|offset| dev.error(fmt!("register {offset:#06x} does not hold a pattern\n")))
+        .is_none()
+}
+
+/// The test's cause must reach the handler when raised, and only then.
+fn interrupt(hw: &Hardware<'_>, stats: &Stats) -> bool {
+    let before = stats.irq_self_test.get();
+    let has_come = || stats.irq_self_test.get() != before;
+    if wait_until(40, has_come) {
+        return false;
+    }
+    hw.raise_interrupt(Causes::TEST);
+    wait_until(500, has_come)
+}
+
+fn loopback(datapath: &Datapath<'_>, stats: &Stats) -> bool {
+    let send = || {
+        if let Ok(skb) = SkBuff::copy_of(&test_frame::bytes()) {
+            datapath.send_own(skb);
+        }
+    };
+    let intact = &stats.intact_test_frames;
+
+    // Frames are lost until the PHY has settled, so the count starts with the first to return.
+    let before = intact.get();
+    let settled = wait_until(3000, || {
+        let returned = intact.get() != before;
+        if !returned {
+            send();
+        }
+        returned
+    });
+    let before = intact.get();
+    (0..LOOPBACK_FRAMES).for_each(|_| send());
+    settled && wait_until(500, || intact.get().wrapping_sub(before) >= LOOPBACK_FRAMES)
+}
+
+fn wait_until(timeout_ms: i64, mut condition: impl FnMut() -> bool) -> bool {
+    let (pause, timeout) = (Delta::from_millis(20), Delta::from_millis(timeout_ms));
+    read_poll_timeout(|| Ok(condition()), |&met| met, pause, timeout).is_ok()
+}

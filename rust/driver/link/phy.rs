@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! A copper link through a PHY.
+
+use kernel::{prelude::*, sync::Arc};
+
+use crate::{
+    driver::{event, settings::Settings},
+    hw::Hardware,
+    logic::{
+        chip::{Erratum, Feature},
+        link::{phy_board, FlowControl, LinkMode, Speed},
+        nvm::Contents,
+    },
+    net::{
+        ethtool::LinkSettings,
+        log,
+        phy::{self, Follow, Mdio, Status, Wiring},
+        DeviceRef, Rtnl,
+    },
+    shim::atomic::Relaxed,
+};
+
+/// Where the PHY inside the chip answers.
+const ADDRESS: u8 = 1;
+pub(super) const MODULE: &CStr = c"m88e1000_rs";
+
+/// 10 and 100 Mb/s at either duplex.
+const SLOW_MODES: u32 = 0x0f;
+/// Those, and 1000 Mb/s at full duplex.
+const ALL_MODES: u32 = 0x2f;
+
+type Phy<'a> = phy::Phy<'a, Follower<'a>>;
+
+/// Keeps the MAC in step with the PHY.
+pub(crate) struct Follower<'a> {
+    /// Written under the PHY's lock.
+    had_link: Relaxed<bool>,
+    settings: Arc<Settings>,
+    pub(super) dev: DeviceRef<'a>,
+    pub(super) hw: Arc<Hardware<'a>>,
+}
+
+impl Mdio for Follower<'_> {
+    fn read(&self, address: u8, register: u8) -> Result<u16> {
+        self.hw.mdio(address, register, None)
+    }
+
+    fn write(&self, address: u8, register: u8, value: u16) -> Result {
+        self.hw.mdio(address, register, Some(value)).map(drop)
+    }
+}
+
+impl Follow for Follower<'_> {
+    fn link_changed(&self, status: &Status<'_>) {
+        // phylib also reports the link that is not there yet when it starts.
+        let had_link = self.had_link.get();
+        self.had_link.set(status.mode().is_some());
+        if (had_link || status.mode().is_some()) && self.settings.logs(log::LINK) {
+            status.print();
+        }
+        let Some((mbps, full_duplex)) = status.mode() else {
+            return;
+        };
+        let link = LinkMode {
+            speed: Speed::from_mbps(mbps).unwrap_or(Speed::Mbps1000),
+            full_duplex,
+            negotiated: status
+                .negotiated_pause()
+                .map(|(rx, tx)| FlowControl { rx, tx }),
+        };
+        self.hw.configure(|config| {
+            if link.allows_tso() != config.link.allows_tso() {
+                self.dev.schedule_work(event::SPEED_CHANGED);
+            }
+            config.link = link;
+            config.gigabit_only = match link.is_forced() {
+                true => link.speed == Speed::Mbps1000,
+                false => status.advertised() & SLOW_MODES == 0,
+            };
+            config.frame_spacing = 0;
+        });
+    }
+}
+
+impl Follower<'_> {
+    /// The pause frames that the user wants obeyed and sent.
+    pub(super) fn pause(&self) -> (bool, bool) {
+        let FlowControl { rx, tx } = self.hw.config(|config| config.flow_control.wanted);
+        (rx, tx)
+    }
+}
+
+pub(super) fn find<'a>(
+    dev: &DeviceRef<'a>,
+    hw: &Arc<Hardware<'a>>,
+    settings: &Arc<Settings>,
+    nvm: &Contents,
+) -> Result<Arc<Phy<'a>>> {
+    let (chip, pci) = (hw.chip, hw.function.device());
+    let when = |applies: bool, flag| if applies { flag } else { 0 };
+    let wiring = Wiring {
+        bus_name: phy_board::BUS_NAME,
+        address: ADDRESS,
+        module: MODULE,
+        flags: when(chip.has(Feature::Revision3Phy), phy_board::REVISION_3)
+            | when(
+                chip.has(Feature::ClassA) && nvm.wants_class_a(),
+                phy_board::CLASS_A,
+            )
+            | when(
+                chip.suffers(Erratum::ReversedPolarity),
+                phy_board::REVERSES_POLARITY,
+            )
+            | when(
+                !chip.has(Feature::Manc) || hw.is_managed(),
+                phy_board::STAY_POWERED,
+            ),
+    };
+    let follower = Follower {
+        had_link: false.into(),
+        settings: settings.clone(),
+        dev: dev.clone(),
+        hw: hw.clone(),
+    };
+    let phy = Arc::pin_init(Phy::new(dev.clone(), &wiring, follower), GFP_KERNEL);
+    phy.inspect_err(|error| match *error {
+        ENODEV => dev_err!(pci, "the PHY does not respond\n"),
+        _ => dev_err!(pci, "cannot set up the PHY: {error:?}\n"),
+    })
+}
+
+pub(super) fn introduce(phy: &Phy<'_>) {
+    let (dev, id, revision) = (&phy.follower().dev, phy.id(), phy.id() & 0xf);
+    let _ =
+        phy.with_driver(|name| dev.info(fmt!("PHY {name}, revision {revision} (ID {id:#010x})\n")));
+}
+
+pub(super) fn set_settings(phy: &Phy<'_>, rtnl: &Rtnl, settings: &LinkSettings) -> Result {
+    // phylib would pick another forced mode silently, and would advertise no mode at all.
+    let refusal = match settings.forced_mode() {
+        Some((10 | 100, _) | (1000, true)) => None,
+        Some(_) => Some("the speed must be 10 or 100, or 1000 at full duplex"),
+        None if settings.advertised() & ALL_MODES != 0 => None,
+        None => Some("advertise at least one of 10baseT/Half to 1000baseT/Full (mask 0x2f)"),
+    };
+    if let Some(reason) = refusal {
+        phy.follower().dev.error(fmt!("{reason}\n"));
+        return Err(EINVAL);
+    }
+    phy.set_link_settings(rtnl, settings)?;
+    // The new advertisement has replaced the pause bits too.
+    phy.advertise_pause(rtnl, phy.follower().pause())
+}

@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Interrupt causes, the mask and the throttle (sections 13.4.17 to 13.4.21).
+
+use core::ops::{BitAnd, BitOr};
+
+use super::{io::GONE, regs::*, Hardware};
+use crate::logic::{chip::Feature, itr};
+
+/// A set of interrupt causes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Causes(u32);
+
+impl Causes {
+    pub(crate) const NONE: Self = Self(0);
+    pub(crate) const TRANSMITTED: Self = Self(1 << 0);
+    pub(crate) const LINK_CHANGED: Self = Self(1 << 2);
+    /// The end of an MDIO transaction that asks for it. Ours never do, so this is the self-test's.
+    pub(crate) const TEST: Self = Self(1 << 9);
+    pub(crate) const OVERRUN: Self = Self(1 << 6);
+    pub(crate) const RECEIVED: Self = Self(1 << 7);
+    /// Those that are masked while a poll runs.
+    pub(crate) const FOR_POLL: Self =
+        Self(Self::TRANSMITTED.0 | Self::TEST.0 | Self::OVERRUN.0 | Self::RECEIVED.0);
+    pub(crate) const ALL: Self = Self(!0);
+
+    pub(crate) fn without(self, causes: Self) -> Self {
+        Self(self.0 & !causes.0)
+    }
+
+    pub(crate) fn has(self, cause: Self) -> bool {
+        self.0 & cause.0 != 0
+    }
+}
+
+impl BitAnd for Causes {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
+
+impl BitOr for Causes {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl Hardware<'_> {
+    /// Reads and clears all causes, masked or not. A card that is gone has none.
+    pub(crate) fn take_causes(&self) -> Causes {
+        match self.regs.read(ICR).into_raw() {
+            GONE => Causes::NONE,
+            causes => Causes(causes),
+        }
+    }
+
+    /// The write is not flushed: if it arrives late, that costs one spare interrupt at most.
+    pub(crate) fn mask_interrupts(&self, causes: Causes) {
+        self.regs.write(IMC::from(causes.0));
+    }
+
+    pub(crate) fn unmask_interrupts(&self, causes: Causes) {
+        self.regs.write(IMS::from(causes.0));
+    }
+
+    pub(crate) fn raise_interrupt(&self, causes: Causes) {
+        self.regs.write(ICS::from(causes.0));
+        self.regs.flush();
+    }
+
+    /// Keeps interrupts `usecs` apart, on chips that can.
+    pub(crate) fn throttle_interrupts(&self, usecs: u16) {
+        if self.chip.has(Feature::Itr) {
+            self.regs
+                .write(ITR::from(u32::from(itr::throttle_units(usecs))));
+        }
+    }
+}

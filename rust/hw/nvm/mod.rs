@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Reading and writing the EEPROM (section 5).
+
+mod eerd;
+mod microwire;
+
+use kernel::prelude::*;
+
+use super::{io::Registers, Hardware};
+use crate::{
+    logic::{
+        chip::{Chip, NvmAccess},
+        nvm::{Contents, CHECKED_WORDS},
+    },
+    shim::context::under_module_lock,
+};
+
+/// One way to the EEPROM. Addresses count words.
+pub(super) trait Nvm {
+    fn words(&self, regs: &Registers<'_>) -> u16;
+    fn read(&self, regs: &Registers<'_>, first: u16, words: &mut [u16]) -> Result;
+
+    /// Writes `words`, and reads each back.
+    fn write(&self, _: &Registers<'_>, _first: u16, _words: &[u16]) -> Result {
+        Err(EOPNOTSUPP)
+    }
+}
+
+pub(super) fn of(chip: &Chip) -> &'static dyn Nvm {
+    match chip.nvm {
+        NvmAccess::Pins => &microwire::Eecd { arbitrated: false },
+        NvmAccess::ArbitratedPins => &microwire::Eecd { arbitrated: true },
+        NvmAccess::Eerd => &eerd::Eerd,
+    }
+}
+
+// The two ports of an 82546 share one EEPROM, so the lock cannot be a port's own.
+impl Hardware<'_> {
+    pub(crate) fn read_nvm(&self, first: u16, words: &mut [u16]) -> Result {
+        under_module_lock(|| of(self.chip).read(&self.regs, first, words))
+    }
+
+    pub(crate) fn write_nvm(&self, first: u16, words: &[u16]) -> Result {
+        under_module_lock(|| of(self.chip).write(&self.regs, first, words))
+    }
+
+    /// Reads the words that the checksum covers, without judging it.
+    pub(crate) fn nvm_contents(&self) -> Result<Contents> {
+        let mut contents = Contents([0; CHECKED_WORDS]);
+        self.read_nvm(0, &mut contents.0)?;
+        Ok(contents)
+    }
+}

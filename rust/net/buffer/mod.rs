@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Frames, and the memory that they are in.
+
+pub(crate) mod mapped;
+pub(crate) mod packet;
+pub(super) mod page;
+pub(crate) mod rx_skb;
+pub(crate) mod skb;
+pub(crate) mod xdp_buff;
+pub(crate) mod xdp_frame;
+
+/// The place of a member that `sys` has only the offset of.
+#[inline(always)]
+pub(super) fn member<T, M>(structure: *mut T, offset: usize) -> *mut M {
+    structure.wrapping_byte_add(offset).cast()
+}
