@@ -1,69 +1,108 @@
 """Enforces which way imports run in rust/, and where `unsafe` may appear."""
 
+import graphlib
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from lint.rust_modules import Module, Name, home, read
 from rig.paths import CHECKOUT
 
 MAY_IMPORT = {
-    "driver": {"hw", "logic", "net"},
-    "hw": {"logic", "net"},
+    "driver": {"hw", "logic", "net", "shim"},
+    "hw": {"logic", "shim"},
     "logic": set(),
-    "net": {"sys"},
+    "net": {"shim", "sys"},
+    "shim": {"sys"},
     "sys": set(),
     "phy": set(),
 }
-WITHOUT_UNSAFE = {"driver", "hw", "logic"}
+# Within these, nothing imports from an earlier step.
+STEPS = {
+    "driver": (
+        "pci ndo ethtool standard_stats",
+        "adapter",
+        "control",
+        "datapath health",
+        "link",
+        "settings stats",
+    ),
+    "net": ("phy", "device", "queue", "buffer", "log features", "netdev", "context"),
+}
+# How often each file outside net, shim and sys may say `unsafe`, if at all.
+MAY_BE_UNSAFE = {"driver/datapath/rx/mod.rs": 1, "phy/extension.rs": sys.maxsize}
 
-_NOT_CODE = re.compile(r"""//[^\n]*|/\*.*?\*/|'\\?"'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
-_ROOTED_PATH = re.compile(r"\b(crate::|(?:super::)+)\s*")
+type Complaints = Iterator[tuple[int, str]]
 
 
 def violations(rust: Path) -> Iterator[str]:
-    for path in sorted(rust.rglob("*.rs")):
-        file = path.relative_to(rust)
-        layer = file.parts[0].removesuffix(".rs")
-        if layer in MAY_IMPORT:
-            code = _NOT_CODE.sub(lambda match: "\n" * match[0].count("\n"), path.read_text())
-            found = [*_bad_imports(file, layer, code), *_bad_unsafe(layer, code)]
-            for position, complaint in found:
-                yield f"rust/{file}:{code.count('\n', 0, position) + 1}: {complaint}"
-        elif len(file.parts) > 1:
-            yield f"rust/{file}: {layer}/ is not one of {', '.join(MAY_IMPORT)}"
+    modules = read(rust)
+    siblings: dict[str, set[str]] = defaultdict(set)
+    foreign = _types(modules, "net") | _types(modules, "shim")
+    for module in modules.values():
+        if module.name[0] not in MAY_IMPORT:
+            yield f"rust/{module.file}: {module.name[0]}/ is not one of {', '.join(MAY_IMPORT)}"
+            continue
+        imports = sorted({(line, home(path, modules)) for line, path in module.paths()})
+        found = [*_bad_code(module), *_bad_impls(module, foreign - _types(modules, module.name[0]))]
+        for line, target in imports:
+            if parting := _parting(module.name, target):
+                siblings["::".join(parting[0])].add("::".join(parting[1]))
+                if _is_forbidden(*parting):
+                    found.append((line, "{} may not import {}".format(*map("::".join, parting))))
+        yield from (f"rust/{module.file}:{line}: {text}" for line, text in sorted(set(found)))
+    try:
+        graphlib.TopologicalSorter(siblings).prepare()
+    except graphlib.CycleError as error:
+        yield f"rust/: a circle of imports: {' <- '.join(error.args[1])}"
 
 
-def _bad_imports(file: Path, layer: str, code: str) -> Iterator[tuple[int, str]]:
-    depth = len(file.parts) - (file.name == "mod.rs")
-    forbidden = MAY_IMPORT.keys() - MAY_IMPORT[layer] - {layer}
-    for match in _ROOTED_PATH.finditer(code):
-        if match[1] == "crate::" or match[1].count("super") >= depth:
-            for name in sorted(_first_names(code[match.end() :]) & forbidden):
-                yield match.start(), f"{layer} may not import {name}"
+def _parting(one: Name, other: Name) -> tuple[Name, Name] | None:
+    """The two neighbours that the modules lie in. A module and its own parts count as one."""
+    for depth, (a, b) in enumerate(zip(one, other, strict=False), 1):
+        if a != b:
+            return one[:depth], other[:depth]
+    return None
+
+
+def _is_forbidden(source: Name, target: Name) -> bool:
+    if len(source) == 1:
+        return target[0] in MAY_IMPORT and target[0] not in MAY_IMPORT[source[0]]
+    steps = STEPS.get(source[0], ()) if len(source) == 2 else ()
+    rank = {name: step for step, names in enumerate(steps) for name in names.split()}
+    return rank.get(target[-1], len(steps)) < rank.get(source[-1], 0)
+
+
+def _find(pattern: str, text: str, complaint: str) -> Complaints:
+    for match in re.finditer(pattern, text):
+        yield text.count("\n", 0, match.start()) + 1, complaint.format(match[0])
+
+
+def _bad_code(module: Module) -> Complaints:
+    layer, code = module.name[0], module.code
+    yield from _find(r"__bindgen_\w*", code, "{} changes from one series to the next")
+    yield from _find(r"SAFETY: (See|As) ", module.text, "give the reason in place")
     if layer == "logic":
-        for match in re.finditer(r"(?<![:\w])(::)?(kernel|std|alloc)::", code):
-            yield match.start(), f"logic may use only core, not {match[2]}"
+        yield from _find(r"(?<![:\w])(::)?(kernel|std|alloc)::", code, "logic may use only core")
+    if layer not in ("net", "shim", "sys"):
+        uses = list(_find(r"\bunsafe\b", code, f"{layer} may not use unsafe"))
+        yield from uses[MAY_BE_UNSAFE.get(str(module.file), 0) :]
 
 
-def _first_names(path: str) -> set[str]:
-    """{"a", "c"} for `{a::{b}, c}`, and {"a"} for `a::b`."""
-    names, depth, previous = set(), 0, ""
-    for match in re.finditer(r"\w+|\S", path):
-        token = match[0]
-        if not previous or (depth == 1 and previous in "{,"):
-            names.add(token)
-        depth += (token == "{") - (token == "}")
-        if depth == 0:
-            break
-        previous = token
-    return names
+def _types(modules: dict[Name, Module], layer: str) -> set[str]:
+    code = "".join(module.code for name, module in modules.items() if name[0] == layer)
+    return set(re.findall(r"\b(?:struct|enum) (\w+)", code))
 
 
-def _bad_unsafe(layer: str, code: str) -> Iterator[tuple[int, str]]:
-    if layer in WITHOUT_UNSAFE:
-        for match in re.finditer(r"\bunsafe\b", code):
-            yield match.start(), f"{layer} may not use unsafe"
+def _bad_impls(module: Module, foreign: set[str]) -> Complaints:
+    """These would not compile if the layers were crates."""
+    aliases = re.findall(r"\btype (\w+)[^=;]*= *(?:\w+::)*(\w+)", module.code)
+    names = "|".join(foreign | {alias for alias, target in aliases if target in foreign})
+    if names:
+        impl = rf"\bimpl(<[^{{]*?>)? (\w+::)*({names})\b(?![^{{]* for )"
+        yield from _find(impl + r"(?=(<[^{]*>)? \{)", module.code, "no impl on a foreign type")
 
 
 def main() -> int:

@@ -8,10 +8,20 @@ from checks import cargo, python_tests
 from lint import layers, rst
 from rig.paths import CHECKOUT
 
+NEIGHBOURS = {
+    "net/mod.rs": "pub use self::netdev::NetDevice;",
+    "net/netdev.rs": "pub struct NetDevice;",
+    "net/queue/mod.rs": "use super::NetDevice;",
+    "hw/mod.rs": "pub use self::b::B;",
+    "hw/b.rs": "use super::a::A; pub struct B;",
+    "driver/adapter.rs": "",
+}
+
 
 def violations(tmp_path, file, code):
-    (tmp_path / file).parent.mkdir(parents=True)
-    (tmp_path / file).write_text(code)
+    for name, text in (NEIGHBOURS | {file: code}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
     return list(layers.violations(tmp_path))
 
 
@@ -25,6 +35,15 @@ def violations(tmp_path, file, code):
         ("logic/a.rs", "use kernel::prelude::*;", "logic may use only core"),
         ("hw/a.rs", "fn f() { unsafe { g() } }", "hw may not use unsafe"),
         ("driver/probe.rs", "unsafe impl Send for X {}", "driver may not use unsafe"),
+        ("driver/datapath/rx/mod.rs", "unsafe {}\nunsafe {}", "mod.rs:2: driver may not use"),
+        ("hw/a.rs", "use crate::net::NetDevice;", "hw may not import net"),
+        ("hw/a.rs", "use super::B;", "a circle of imports"),
+        ("net/buffer/a.rs", "use crate::net::queue;", "net::buffer may not import net::queue"),
+        ("driver/link/a.rs", "use super::super::adapter::A;", "may not import driver::adapter"),
+        ("driver/a.rs", "impl<'a> net::NetDevice {}", "no impl on a foreign type"),
+        ("driver/a.rs", "type Nic<'a> = net::NetDevice;\nimpl Nic<'_> {}", "a.rs:2: no impl"),
+        ("net/a.rs", "fn f() { skb.__bindgen_anon_1 }", "__bindgen_anon_1 changes"),
+        ("net/a.rs", "// SAFETY: See above.", "give the reason"),
         ("extra/a.rs", "", "extra/ is not one of"),
     ],
 )
@@ -39,6 +58,8 @@ def test_layers_refuse(tmp_path, file, code, complaint):
         ("hw/a.rs", '#![forbid(unsafe_code)] // unsafe\nconst S: &str = "crate::driver";'),
         ("net/a.rs", "use crate::{sys::{hw}}; use super::driver; use kernel::driver;"),
         ("net/a.rs", "unsafe impl Send for X {}"),
+        ("hw/a.rs", "use super::Hardware; fn f() { g(crate::logic::X, crate::NAME) }"),
+        ("driver/a.rs", "impl Mine for NetDevice {}"),
     ],
 )
 def test_layers_allow(tmp_path, file, code):
