@@ -28,13 +28,14 @@ def _at_most(ratio: float) -> Need:
     return Need(most=ratio, ratio=True)
 
 
-_MEMORY = Need(most=2560)
+_MEMORY = _at_most(1.3)
 # The guest's other allocations blur a reading by a few pages.
 _NO_GROWTH = Need(most=32)
 
 ROWS = (
-    Row("tcp-tso", "TCP, Mbit/s", speed.tcp, _at_least(1.05)),
+    Row("tcp-tso", "TCP, Mbit/s", speed.tcp, _at_least(1.1)),
     Row("tcp-no-tso", "TCP without TSO, Mbit/s", speed.tcp_without_tso, _at_least(1.1)),
+    Row("tcp-fixed", "TCP into 128 KiB, Mbit/s", speed.tcp_into_fixed_buffer, _at_least(1)),
     Row("pktgen-send", "60-byte frames sent, /s", speed.frames_sent, _at_least(1.5)),
     Row("pktgen-receive", "Sent and received, /s", speed.frames_delivered, _at_least(1.2)),
     Row("round-trips", "TCP round trips, /s", speed.round_trips, _at_least(1)),

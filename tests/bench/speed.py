@@ -21,6 +21,10 @@ def tcp_without_tso(guest: Guest) -> float:
         return _bulk(guest, "-n48m").megabits
 
 
+def tcp_into_fixed_buffer(guest: Guest) -> float:
+    return machines.client(guest).transfer("-l65536 -w128 -n32m").megabits
+
+
 def tcp_by_wall_clock(guest: Guest) -> float:
     return _bulk(guest, "-T3").megabits
 
