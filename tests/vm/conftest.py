@@ -19,10 +19,10 @@ DEBUGGING = paths.kernel_name() == "debug"
 
 # The files that `make test` leaves to `make test-slow`.
 SLOW = """
-    test_bench_peer test_card_report test_card_variants test_harness test_hitless test_machines
-    test_out_of_memory test_power test_rough_use test_runner test_rx_verdicts test_second_card
-    test_soak test_statistics test_test_aid test_wide_counters test_xdp_attachment
-    test_xdp_ring_sharing
+    test_bench_peer test_bounce_buffers test_card_report test_card_variants test_fragmented_memory
+    test_harness test_hitless test_machines test_out_of_memory test_panic test_power test_rough_use
+    test_runner test_rx_verdicts test_second_card test_soak test_statistics test_test_aid
+    test_wide_counters test_xdp_attachment test_xdp_ring_sharing
 """.split()
 
 # The files that test the rig and not the driver, and so gain nothing from the debugging kernel.

@@ -68,6 +68,10 @@ RCTL_UPE = 1 << 3
 RCTL_MPE = 1 << 4
 TCTL_EN = 1 << 1
 
+# In the PHY.
+BMCR = 0
+BMCR_POWER_DOWN = 1 << 11
+
 ITR_UNIT_NS = 256
 DESCRIPTOR_SIZE = 16
 
@@ -84,6 +88,11 @@ def reads(accesses, register):
 def phy_writes(accesses):
     """(PHY register, value) for each MDIO write."""
     return [(w >> 16 & 0x1F, w & 0xFFFF) for w in writes(accesses, MDIC) if w & MDIC_OP_WRITE]
+
+
+def phy_is_left_powered(accesses):
+    controls = [value for register, value in phy_writes(accesses) if register == BMCR]
+    return not (controls and controls[-1] & BMCR_POWER_DOWN)
 
 
 def restarted(accesses):

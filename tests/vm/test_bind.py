@@ -1,10 +1,12 @@
 """scripts/bind, starting as on a test box: e1000 has the card, and our modules are not loaded."""
 
 import pytest
+from faults import broken_register
+from registers import MDIC, MDIC_ERROR
 
 from rig import paths
 
-pytestmark = pytest.mark.vm(driver="e1000")
+pytestmark = pytest.mark.vm(driver="e1000", faults=True)
 
 CONFIGURE = "ip address replace 198.51.100.1/24 dev eth0; ip link set eth0 up"
 SSH = "SSH_CONNECTION='198.51.100.2 5 198.51.100.1 22'"
@@ -82,10 +84,9 @@ def test_a_kernel_that_wants_signatures_is_explained(guest):
 
 
 def test_a_failed_probe_gives_the_card_back(guest):
-    # Without its PHY driver, e1000_rs refuses the card.
-    guest.write("/etc/modprobe.d/no-phy.conf", "install m88e1000_rs true\n")
-    guest.defer("rm /etc/modprobe.d/no-phy.conf")
-    result = guest.run(f"{copy_without_build(guest)} eth0", check=False)
+    guest.run("modprobe e1000_rs")
+    with broken_register(guest, MDIC, ones=MDIC_ERROR):
+        result = guest.run(f"{copy_without_build(guest)} eth0", check=False)
     assert result.status == 1
     assert "back with e1000" in result.stderr
     assert (driver(guest), override(guest)) == ("e1000", "(null)")

@@ -177,8 +177,8 @@ SETTINGS = """
 REFUSALS = {
     "ethtool -G eth0 rx 47": "48 to 4096",
     "ethtool -G eth0 rx 512 tx 47": "48 to 4096",
-    "ethtool -C eth0 rx-usecs 13": "14 to 10000",
-    "ethtool -C eth0 adaptive-rx off rx-usecs 10001": "14 to 10000",
+    "ethtool -C eth0 rx-usecs 9": "10 to 10000",
+    "ethtool -C eth0 adaptive-rx off rx-usecs 10001": "10 to 10000",
     "ethtool --set-tunable eth0 tx-copybreak 257": "tx-copybreak must be 0 to 256",
     "ethtool --set-tunable eth0 rx-copybreak 2049": "rx-copybreak must be 0 to 2048",
     "ethtool --set-tunable eth0 rx-copybreak 65536": "rx-copybreak must be 0 to 2048",

@@ -45,14 +45,25 @@ def address_list(verb, addresses):
     return batch((f"fdb {verb} {address} dev eth0 self" for address in addresses), "bridge")
 
 
-def test_only_joined_vlans_and_vlan_0_get_in(guest):
+def test_once_there_is_a_vlan_only_joined_ones_and_vlan_0_get_in(guest):
     # Neighbouring bits and words of the table, and its two ends.
     tags = [0, 1, 9, 10, 11, 42, 4093, 4094]
-    assert tags_let_in(guest, tags) == [0]
-    guest.run(batch(f"link add link eth0 name v{n} up type vlan id {n}" for n in (0, 10, 4094)))
+    assert tags_let_in(guest, tags) == tags
+    guest.run("ip link add link eth0 name v0 up type vlan id 0")
+    assert tags_let_in(guest, tags) == tags
+    guest.run(batch(f"link add link eth0 name v{n} up type vlan id {n}" for n in (10, 4094)))
     assert tags_let_in(guest, tags) == [0, 10, 4094]
-    guest.run(batch(f"link delete v{n}" for n in (0, 10, 4094)))
-    assert tags_let_in(guest, tags) == [0]
+    guest.run(batch(f"link delete v{n}" for n in (0, 10)))
+    assert tags_let_in(guest, tags) == [0, 4094]
+    guest.run("ip link delete v4094")
+    assert tags_let_in(guest, tags) == tags
+
+
+def test_without_any_vlan_a_joined_group_is_heard_on_a_trunk(guest):
+    lldp, other = "01:80:c2:00:00:0e", "01:80:c2:00:00:03"
+    change(guest, address_list("add", [lldp]), address_list("delete", [lldp]))
+    sent = [ethernet(group, SENDER, pattern(100), tags=[(DOT1Q, 1)]) for group in (lldp, other)]
+    assert [(frame.data[:6].hex(":"), frame.vlan) for frame in let_in(guest, sent)] == [(lldp, 1)]
 
 
 def test_the_vlan_filter_can_be_switched_off(guest):

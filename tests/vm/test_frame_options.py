@@ -4,7 +4,7 @@ import pytest
 from capture import capture, mac_address, send, start_program
 from faults import inject
 from frames import BROADCAST, DOT1Q, EXPERIMENTAL, ethernet, pattern
-from interface import set_mtu
+from interface import add_link, set_mtu
 from settings import add_vlan, switch_on, wait_for_carrier
 from traffic import ping, transfer
 
@@ -33,20 +33,30 @@ def test_packets_of_the_full_mtu_travel_both_ways(guest, mtu):
         transfer(guest)
 
 
-@pytest.mark.parametrize("mtu", [1000, 1500, 4000])
-def test_frames_over_the_mtu_are_dropped_and_counted(guest, mtu):
+@pytest.mark.parametrize("mtu", [9000, 16110])
+def test_stacked_vlans_carry_the_whole_mtu_that_they_inherit(guest, mtu):
     set_mtu(guest, mtu)
-    guest.peer.run("ip link set eth1 mtu 9000")
-    # The MTU leaves room for the header and one tag.
-    fitting, over = frame_of(mtu + 18), frame_of(mtu + 19)
+    add_link(guest, "outer", 1, "link {end.interface} type vlan protocol 802.1ad id 100")
+    far = add_link(guest, "inner", 2, "link outer type vlan id 200")
+    for size in range(mtu - 4, mtu + 1):
+        assert ping(guest, far, 1, size=size - 28, wait=10, options="-M do") == (1, 1), size
+
+
+@pytest.mark.parametrize(("mtu", "longest"), [(68, 1518), (1450, 1518), (1501, 16380)])
+def test_the_mtu_does_not_limit_what_is_received(guest, mtu, longest):
+    set_mtu(guest, mtu)
+    guest.peer.run("ip link set eth1 mtu 20000")
+    frames = [frame_of(length) for length in (mtu + 18, mtu + 19, 1514, longest)]
     before = guest.stats()["rx_length_errors"]
-    assert received(guest, [over, fitting, frame_of(9000), fitting]) == [fitting, fitting]
-    assert guest.stats()["rx_length_errors"] == before + 2
+    assert received(guest, frames) == frames
+    assert guest.stats()["rx_length_errors"] == before
 
 
 def test_rx_all_lets_in_long_foreign_and_damaged_frames(guest):
     set_mtu(guest, 1500)
     guest.peer.run("ip link set eth1 mtu 9000")
+    # Without any VLAN, none is foreign.
+    add_vlan(guest)
     odd = [frame_of(3000), frame_of(100, tags=[(DOT1Q, 77)])]
     plain = frame_of(200)
 

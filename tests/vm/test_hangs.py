@@ -5,7 +5,8 @@ from contextlib import contextmanager
 import pytest
 from faults import broken_register
 from interface import counted, is_bus_master
-from registers import TDT, restarted
+from registers import TDT, phy_writes, restarted
+from settings import BQL, wait_for_carrier
 from survival import expect_traffic_to_return, stop_bus_mastering, surviving
 from traffic import checksum_errors, transfer, udp
 
@@ -58,3 +59,18 @@ def test_doorbells_get_lost(guest):
     with expecting_recovery(guest) as before, broken_register(guest, TDT, lose_writes=True):
         send_one_datagram(guest)
         wait_for_a_hang(guest, before)
+
+
+def test_frames_stuck_without_a_link_are_freed_and_the_phy_goes_on_negotiating(guest):
+    before = guest.stats()
+    with guest.trace() as accesses, broken_register(guest, TDT, lose_writes=True):
+        send_one_datagram(guest)
+        guest.set_link(False)
+        wait_for_carrier(guest, False)
+        guest.wait_until(f"grep -x 0 {BQL}/inflight")
+        # This waits for RTNL, and so for the end of the restart.
+        assert counted(guest, before)["tx_timeout_count"] == 0
+    assert restarted(accesses) and phy_writes(accesses) == []
+    guest.set_link(True)
+    expect_traffic_to_return(guest)
+    transfer(guest)

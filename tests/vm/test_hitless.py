@@ -5,6 +5,7 @@ import re
 
 import pytest
 import registers as reg
+from interface import set_mtu
 from settings import SYSFS, carrier_changes
 from traffic import parse_ping
 
@@ -60,13 +61,21 @@ WITHOUT_DELAY = {
 }
 
 WITH_RCTL_WRITE = {
-    "jumbo-mtu": [f"ip link set eth0 mtu {mtu}" for mtu in (9000, 16110, 1500)],
     "promiscuous": there_and_back("ip link set eth0 promisc {}", "on", "off"),
     "all-multicast": there_and_back("ip link set eth0 allmulticast {}", "on", "off"),
 }
 
 
-def longest_delay(guest, commands, pause):
+# These need receive buffers of another kind.
+WITH_RESTART = {
+    "jumbo-mtu": [f"ip link set eth0 mtu {mtu}" for mtu in (9000, 16110, 1500)],
+    "rx-all": there_and_back("ethtool -K eth0 rx-all {}", "on", "off"),
+}
+# Two resets, each with its waits.
+RESTART_PAUSE = 0.1
+
+
+def longest_delay(guest, commands, pause, *, restarts=False):
     """Runs the commands under a ping, which must lose nothing, and returns its worst seconds."""
     before = carrier_changes(guest)
     steps = "".join(f"{{ {command}; }} >&2; sleep {pause}\n" for command in commands)
@@ -79,7 +88,8 @@ def longest_delay(guest, commands, pause):
     # The last may have been on its way.
     assert len(replies) >= parse_ping(result).sent - 1 >= len(commands) * pause / INTERVAL / 2
     assert carrier_changes(guest) == before
-    assert not reg.restarted(accesses)
+    assert reg.restarted(accesses) == restarts
+    assert not reg.phy_writes(accesses)
     return max(float(milliseconds) for _, milliseconds in replies) / 1000
 
 
@@ -92,6 +102,18 @@ def test_no_ping_is_lost_or_held_up(guest, kind):
 def test_no_ping_is_lost_or_held_up_beyond_qemus_pause(guest, kind):
     delay = longest_delay(guest, WITH_RCTL_WRITE[kind], RCTL_PAUSE + 0.2)
     assert delay < RCTL_PAUSE + LONGEST_DELAY
+
+
+@pytest.mark.parametrize("kind", WITH_RESTART)
+def test_a_restart_of_the_mac_loses_no_ping_and_keeps_the_link(guest, kind):
+    delay = longest_delay(guest, WITH_RESTART[kind], RCTL_PAUSE + 0.2, restarts=True)
+    assert delay < RCTL_PAUSE + RESTART_PAUSE + LONGEST_DELAY
+
+
+def test_one_jumbo_mtu_gives_way_to_another_without_delay(guest):
+    set_mtu(guest, 9000)
+    commands = [f"ip link set eth0 mtu {mtu}" for mtu in (16110, 1501)]
+    assert longest_delay(guest, commands, pause=0.2) < LONGEST_DELAY
 
 
 def seconds_from_up(guest, command):

@@ -4,6 +4,7 @@ QEMU keeps interrupts 128 µs apart whatever the driver asks, so shorter interva
 """
 
 import itertools
+import math
 import re
 import statistics
 from contextlib import contextmanager
@@ -21,7 +22,7 @@ pytestmark = [] if DEBUGGING else pytest.mark.vm(icount=True, peer="same")
 
 # QEMU's model of it has an ITR, but the chip has none.
 WITHOUT_ITR = "e1000-82544gc"
-LEAST_USECS = 14
+LEAST_ADAPTIVE_USECS = 14
 
 
 @pytest.fixture(autouse=True)
@@ -112,16 +113,28 @@ def test_adaptive_mode_tells_a_dialogue_from_bulk_traffic(guest, model, record_p
         assert chosen == {dialogue: [], bulk: []}
     else:
         assert max(chosen[bulk]) > 4 * chosen[dialogue][-1]
-        assert min(chosen[bulk] + chosen[dialogue]) >= LEAST_USECS
+        assert min(chosen[bulk] + chosen[dialogue]) >= LEAST_ADAPTIVE_USECS
 
 
-def test_the_setting_survives_down_and_up_and_is_never_under_14_us(guest, model):
+@needs_speed
+def test_zero_is_no_moderation(guest, model):
+    coalesce(guest, "rx-usecs 1000")
+    coalesce(guest, "rx-usecs 0")
+    assert setting(guest) == (False, 0)
+    with interrupt_gaps(guest) as gaps:
+        dialogue(guest)
+    assert statistics.median(gaps) < 150
+    assert rate_under_flood(guest, 15_000) > 5500
+
+
+@pytest.mark.parametrize("usecs", [0, 10])
+def test_the_setting_survives_down_and_up(guest, model, usecs):
     with guest.trace() as accesses:
-        coalesce(guest, "adaptive-rx off rx-usecs 0")
+        coalesce(guest, f"adaptive-rx off rx-usecs {usecs}")
         guest.run("ip link set eth0 down; ip link set eth0 up")
-    assert setting(guest) == (False, LEAST_USECS)
-    expected = [] if model == WITHOUT_ITR else [pytest.approx(LEAST_USECS + 0.128, abs=0.128)] * 2
-    assert intervals(accesses) == expected
+    assert setting(guest) == (False, usecs)
+    written = math.ceil(usecs * 1000 / ITR_UNIT_NS)
+    assert writes(accesses, ITR) == ([] if model == WITHOUT_ITR else [written] * 2)
     assert not any(writes(accesses, RDTR))
     # The user's own, which the 82544's timer must not borrow.
     for name in ("gro_flush_timeout", "napi_defer_hard_irqs"):
@@ -133,14 +146,14 @@ def test_what_ethtool_may_ask_for(guest, model):
         for usecs in (1, 3, 4):
             coalesce(guest, "adaptive-rx off")
             adaptive, fixed = setting(guest)
-            assert not adaptive and fixed >= LEAST_USECS
+            assert not adaptive and fixed not in (1, 3, 4)
             coalesce(guest, f"rx-usecs {usecs}")
-            assert setting(guest)[0]
+            assert setting(guest) == (True, usecs)
 
         coalesce(guest, "adaptive-rx off rx-usecs 10000")
-        for usecs in (2, 5, 13, 10_001, 65_536 + 100):
+        for usecs in (2, 5, 9, 10_001, 65_536 + 100):
             refusal = coalesce(guest, f"rx-usecs {usecs}", check=False)
-            assert refusal.status and "14 to 10000" in refusal.stderr
+            assert refusal.status and "10 to 10000" in refusal.stderr
         for unsupported in ("tx-usecs 50", "rx-frames 8", "adaptive-tx on"):
             assert coalesce(guest, unsupported, check=False).status
         assert setting(guest) == (False, 10_000)

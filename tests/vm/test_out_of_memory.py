@@ -2,13 +2,14 @@
 
 import itertools
 
+import dma_events
 import pytest
 from capture import start_program
 from faults import KNOBS, inject
 from interface import DRIVER, bring_up, counted, is_bus_master, leftovers, unbind
-from settings import set_rings
+from settings import BQL, change, ethtool, set_rings, wait_for_carrier
 from survival import complaints, stop_bus_mastering, surviving, wait_for_message
-from traffic import tcp, transfer
+from traffic import pktgen, tcp, transfer
 
 from rig import paths
 
@@ -65,15 +66,14 @@ def test_in_open(guest):
         bring_up(guest)
 
 
-def test_in_the_restart_after_a_hang(guest):
+def test_the_restart_after_a_hang_needs_no_memory_but_receive_buffers(guest):
     with surviving(guest):
         stop_bus_mastering(guest)
-        with inject(guest, allocation_fail=10**9):
-            wait_for_message(guest, "cannot start the card")
-            # Further tries, which must be silent.
-            guest.run("sleep 4.5")
-    hang, failure, recovery = complaints(guest)
-    assert "hangs" in hang and "out of memory" in failure and "works again" in recovery
+        with inject(guest, allocation_fail=PLENTY):
+            wait_for_message(guest, "the transmitter hangs")
+            wait_for_carrier(guest)
+            guest.wait_until(f"(( 0x$(setpci -s {guest.pci_address} COMMAND) & 4 ))")
+    assert len(complaints(guest)) == 1
 
 
 def test_in_refill_and_in_making_skbs(guest):
@@ -85,16 +85,41 @@ def test_in_refill_and_in_making_skbs(guest):
 
 
 def test_in_growing_the_receive_ring(guest):
-    before = guest.stats()
+    before, refusals = guest.stats(), 0
     with surviving(guest):
         for skipped in (0, 1, 100, 3000):
             set_rings(guest, "rx 48")
             transfer(guest, tcp("in", 7_000_000 if skipped == 3000 else 500_000))
             with inject(guest, allocation_skip=skipped, allocation_fail=50):
-                guest.run("ethtool -G eth0 rx 4096")
+                # Traffic decides whether the change itself meets one of the failures.
+                while guest.run("ethtool -G eth0 rx 4096", check=False).status:
+                    refusals += 1
                 guest.wait_until(f"(( $(<{KNOBS}/allocation_fail) == 0 ))")
-    assert counted(guest, before)["alloc_rx_buff_failed"] >= 200
+    assert counted(guest, before)["alloc_rx_buff_failed"] + refusals >= 200
     assert complaints(guest) == []
+
+
+def test_a_change_of_ring_sizes_without_memory_changes_nothing(guest):
+    before = ethtool(guest, "-g")
+    with inject(guest, allocation_fail=PLENTY):
+        refusal = guest.run("ethtool -G eth0 rx 4096 tx 4096", check=False)
+    assert "Cannot allocate memory" in refusal.stderr
+    assert ethtool(guest, "-g") == before
+    transfer(guest)
+
+
+def test_a_transmitter_that_cannot_grow_loses_nothing_and_grows_later(guest):
+    guest.run("ip link set eth0 down")
+    bring_up(guest)
+    change(guest, f"echo max >{BQL}/limit_min", f"echo 0 >{BQL}/limit_min")
+    dma_events.watch(guest)
+    before = guest.stats()
+    with inject(guest, allocation_fail=PLENTY):
+        pktgen(guest, guest.peer, 1000, "burst 500", "dst 203.0.113.2")
+        assert dma_events.sizes(guest, "dma_alloc") == []
+    moved = counted(guest, before)
+    assert moved["tx_stalls"] and moved["tx_packets"] >= 1000 and not moved["tx_dropped"]
+    guest.wait_until("grep dma_alloc /sys/kernel/tracing/trace")
 
 
 def test_in_mapping_frames_to_send(guest):

@@ -103,6 +103,8 @@ def test_power_off_under_traffic_stops_the_card_and_arms_wake_on_lan(vm_config):
 def test_a_restart_under_traffic_hands_over_a_quiet_card(guest, command):
     if "kexec" in command:
         guest.run("kexec -l /boot/vmlinuz --initrd /boot/initrd.img --reuse-cmdline")
+    # Wake-on-LAN would keep the PHY powered anyway.
+    guest.run("ethtool -s eth0 wol d")
     flood(guest)
     with guest.trace() as accesses:
         guest.restart(command)
@@ -113,3 +115,4 @@ def test_a_restart_under_traffic_hands_over_a_quiet_card(guest, command):
     handover = accesses[: [access.offset for access in accesses].index(reg.EECD)]
     assert reg.writes(handover, reg.RA.start), "the old kernel did not shut the card down"
     assert not any(value & reg.RCTL_EN for value in reg.writes(handover, reg.RCTL))
+    assert reg.phy_is_left_powered(handover)

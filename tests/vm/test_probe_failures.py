@@ -1,13 +1,16 @@
-"""A probe that fails says why, once, and gives everything back."""
+"""A probe that fails says why, once, and gives everything back. What can be mended is kept."""
 
 import re
 from contextlib import contextmanager
 
 import pytest
+from capture import mac_address
 from faults import broken_register
 from interface import bind, bring_up, leftovers, unbind
 from registers import EECD, EECD_DO, MDIC, MDIC_ERROR, MDIC_READY
-from survival import log_lines, surviving
+from settings import SYSFS, wait_for_carrier
+from survival import complaints, log_lines, surviving
+from traffic import transfer
 
 pytestmark = pytest.mark.vm(faults=True)
 
@@ -34,8 +37,6 @@ def unbound(guest):
 @pytest.mark.parametrize(
     ("register", "fault", "message"),
     [
-        pytest.param(EECD, {"zeros": EECD_DO}, "bad EEPROM checksum", id="eeprom-zeros"),
-        pytest.param(EECD, {"ones": EECD_DO}, "bad EEPROM checksum", id="eeprom-ones"),
         pytest.param(MDIC, {"zeros": MDIC_READY}, "PHY.* not (respond|answer)", id="mdio-silent"),
         pytest.param(MDIC, {"ones": MDIC_ERROR}, "PHY.* not (respond|answer)", id="phy-absent"),
     ],
@@ -45,14 +46,49 @@ def test_broken_hardware(guest, register, fault, message):
         expect_refusal(guest, message)
 
 
-def test_a_missing_phy_module(guest):
-    with unbound(guest):
-        guest.run(
-            """
-            rmmod m88e1000_rs
-            mkdir -p /run/modprobe.d
-            echo 'install m88e1000_rs /bin/false' >/run/modprobe.d/no-phy.conf
-            """
-        )
-        expect_refusal(guest, "load m88e1000_rs")
-        guest.run("rm /run/modprobe.d/no-phy.conf; modprobe m88e1000_rs")
+@pytest.mark.parametrize("stuck", ["zeros", "ones"])
+def test_a_card_with_a_bad_eeprom_checksum_stays_and_works_once_it_has_an_address(guest, stuck):
+    address = mac_address(guest)
+    unbind(guest)
+    with broken_register(guest, EECD, **{stuck: EECD_DO}):
+        bind(guest)
+    [message] = (line for line in log_lines(guest) if "eth0" not in line)
+    assert "bad EEPROM checksum" in message and "ethtool -E" in message
+    assert mac_address(guest) == "00:00:00:00:00:00"
+    assert guest.run("ip link set eth0 up", check=False).status
+    # QEMU ignores writes, so only one that changes nothing reads back right.
+    guest.run(f"ethtool -E eth0 magic 0x100e8086 offset 0 length 1 value 0x{address[:2]}")
+
+    guest.run(f"ip link set eth0 address {address}")
+    bring_up(guest)
+    transfer(guest)
+    unbind(guest)
+    bind(guest)
+    bring_up(guest)
+
+
+@pytest.mark.parametrize("opened", ["before", "after"])
+def test_the_phys_module_may_be_loaded_last(guest, opened):
+    with surviving(guest):
+        guest.run("rmmod e1000_rs m88e1000_rs; mkdir -p /run/modprobe.d")
+        # As with insmod from a checkout, the kernel cannot fetch the module by itself.
+        guest.write("/run/modprobe.d/no-phy.conf", "install m88e1000_rs /bin/false\n")
+        guest.defer("rm /run/modprobe.d/no-phy.conf")
+        guest.run("insmod $(modinfo -n e1000_rs)")
+        guest.mark_log()
+        if opened == "before":
+            # Past a check of the watchdog's, which must be silent.
+            guest.run("ip link set eth0 up; sleep 2.5")
+            [warning] = complaints(guest)
+            assert "load m88e1000_rs" in warning
+            assert guest.read(f"{SYSFS}/carrier") == "0"
+        guest.run("insmod $(modinfo -n m88e1000_rs); ip link set eth0 up")
+        wait_for_carrier(guest)
+        assert "88E1011" in guest.run(f"readlink {SYSFS}/phydev/driver").stdout
+        bring_up(guest)
+
+
+def test_asynchronous_probing_gives_an_interface_and_no_warning(guest):
+    guest.run("rmmod e1000_rs m88e1000_rs; modprobe e1000_rs async_probe=1")
+    guest.wait_until("ip link show eth0")
+    bring_up(guest)

@@ -282,8 +282,8 @@ def test_frames_up_to_tx_copybreak_leave_through_a_copy(guest, copybreak):
     assert [frame.data for frame in seen] == [short[:-1] + bytes([short[-1] ^ 0xFF]), long]
 
 
-@pytest.mark.parametrize("copybreak", [100, 1000])
-def test_frames_up_to_rx_copybreak_do_not_hold_a_page(guest, copybreak):
+@pytest.mark.parametrize("copybreak", [60, 100, 500])
+def test_frames_up_to_rx_copybreak_do_not_hold_a_buffer(guest, copybreak):
     def charged_for(length):
         """The memory that a socket is charged for one unread frame."""
         holder = guest.start("socat -u UDP-RECV:7000 OPEN:/dev/null")
@@ -297,4 +297,4 @@ def test_frames_up_to_rx_copybreak_do_not_hold_a_page(guest, copybreak):
         return charge
 
     set_copybreak(guest, "rx", copybreak)
-    assert charged_for(copybreak) < 4096 <= charged_for(copybreak + 1)
+    assert charged_for(copybreak) < 1920 <= charged_for(copybreak + 1) < 2304

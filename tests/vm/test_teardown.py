@@ -2,6 +2,7 @@
 
 import pytest
 from interface import bind, bring_up, is_bus_master, leftovers, unbind
+from registers import phy_is_left_powered
 from traffic import checksum_errors, load, transfer, wait_for_traffic
 
 pytestmark = pytest.mark.parametrize(
@@ -34,8 +35,15 @@ def test_down_and_up(guest, cpus):
 
 def test_unbind_and_bind(guest, cpus):
     def rebind():
-        unbind(guest)
+        # As powertop sets it. The PCI core then saves the card's state as the driver leaves.
+        power = f"/sys/bus/pci/devices/{guest.pci_address}/power/control"
+        guest.write(power, "auto")
+        guest.run("ethtool -s eth0 wol d")
+        with guest.trace() as accesses:
+            unbind(guest)
+        guest.write(power, "on")
         assert leftovers(guest) == []
+        assert phy_is_left_powered(accesses)
         bind(guest)
 
     cycle_under_load(guest, cpus, rebind)

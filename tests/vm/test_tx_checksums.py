@@ -382,3 +382,19 @@ def test_nested_headers_get_correct_checksums(guest, kinds):
     assert len(packets) > 30
     assert all(packet.header_ok for packet in packets)
     assert all(packet.checksum_ok for packet in packets if packet.protocol in (TCP, UDP))
+
+
+@pytest.mark.parametrize("udp4", [False, True], ids=on_off)
+@pytest.mark.parametrize("kind", ["vxlan id 1 dstport 4789", "geneve id 1"])
+def test_the_switch_for_udp_also_governs_a_tunnels_outer_checksum(guest, kind, udp4):
+    """The stack leaves that to the driver in any case, so a capture on eth0 cannot tell."""
+    set_tx_switches(guest, udp4=udp4)
+    address = add_link(guest, "tunnel", 0, f"mtu 1450 type {kind} remote {{other.ipv4}} udpcsum")
+    before = guest.stats()
+    with wire(guest) as arrived, queued_frames(guest) as ring:
+        transfer(guest, tcp("out", 100_000, address=address))
+    outer = [frame.packet for frame in arrived if frame.packet and frame.packet.protocol == UDP]
+    assert len(outer) > 70 and all(packet.checksum_ok for packet in outer)
+    left_to_card = sum(frame.txsm for frame in ring)
+    assert bool(left_to_card) == udp4
+    assert counted(guest, before)["tx_csum_udp4"] == left_to_card

@@ -1,12 +1,16 @@
 """eth0 under a bridge, macvlan, tcpdump and netconsole, and with other ways to run NAPI."""
 
+import json
 import re
 
 from capture import mac_address, send
+from card import queued_frames
 from frames import BROADCAST, DOT1Q, ethernet, pattern
-from interface import set_mtu
-from settings import SYSFS, change, set_rings
+from interface import bring_up, counted, set_mtu
+from settings import SYSFS, change, pull_and_replug, set_rings, wait_for_carrier
+from survival import stop_bus_mastering, wait_for_message
 from traffic import load, ping, tcp, transfer, udp, wait_for_traffic
+from xdp import link, netdev_query
 
 INNER = "198.51.100.3"
 
@@ -92,6 +96,24 @@ def test_netconsole_delivers_more_lines_than_the_ring_holds(guest):
     assert numbers == [str(n) for n in range(1, 301)]
 
 
+def test_netconsole_puts_nothing_into_the_ring_without_a_link(guest):
+    receiver = start_netconsole(guest)
+    guest.set_link(False)
+    wait_for_carrier(guest, False)
+    before = guest.stats()
+    with queued_frames(guest) as ring:
+        guest.run('for n in {1..5}; do echo "<4>unheard" >/dev/kmsg; done')
+        guest.wait_until(
+            "ethtool -S eth0 | awk '/ tx_(dropped|queued):/ {n += $2} "
+            f"END {{exit n < {before['tx_dropped'] + before['tx_queued'] + 5}}}'"
+        )
+    assert ring == []
+    guest.set_link(True)
+    guest.wait_for_peer()
+    guest.run("echo '<4>the last line' >/dev/kmsg")
+    receiver.wait_for_output("the last line")
+
+
 def test_the_mtu_changes_under_netconsole_and_load(guest):
     set_mtu(guest, 9000)
     receiver = start_netconsole(guest)
@@ -118,6 +140,38 @@ def test_threaded_napi_does_the_work_and_outlasts_down_and_up(guest):
         transfer(guest, tcp("out"), tcp("in"), udp("in", count=50))
         assert wakeups() >= before + 10
         guest.run("ip link set eth0 down; ip link set eth0 up")
+
+
+def test_threaded_napi_can_be_switched_while_the_card_is_stopped(guest):
+    switch = f"echo {{}} >{SYSFS}/threaded".format
+    guest.defer(switch(0))
+    for first, then in ((1, 0), (0, 1)):
+        guest.run(f"{switch(first)}; ip link set eth0 down; {switch(then)}", timeout=20)
+        bring_up(guest)
+        assert guest.read(f"{SYSFS}/threaded") == str(then)
+        assert len(guest.run("pgrep ^napi/eth0", check=False).stdout.split()) == then
+
+    switching = guest.start(f"while :; do {switch(0)}; sleep 0.01; {switch(1)}; done")
+    guest.run("ethtool -t eth0 offline; ip link set eth0 mtu 9000; ip link set eth0 mtu 1500")
+    guest.wait_for_peer()
+    stop_bus_mastering(guest)
+    guest.run(f"echo >/dev/udp/{guest.peer.ipv4}/9")
+    wait_for_message(guest, "the transmitter hangs")
+    guest.wait_for_peer()
+    transfer(guest)
+    assert switching.poll() is None
+
+
+def test_the_link_still_interrupts_under_threaded_busy_polling(guest):
+    instances = json.loads(guest.run(netdev_query("--dump napi-get")).stdout)
+    index = link(guest)["ifindex"]
+    [napi] = (instance["id"] for instance in instances if instance["ifindex"] == index)
+    request = json.dumps({"id": napi, "threaded": "busy-poll"})
+    change(guest, netdev_query(f"--do napi-set --json '{request}'"), f"echo 0 >{SYSFS}/threaded")
+    transfer(guest, udp("in"))
+    before = guest.stats()
+    pull_and_replug(guest)
+    assert counted(guest, before)["irq_link"] == 2
 
 
 def test_busy_polling_takes_frames_ahead_of_the_interrupt(guest):

@@ -5,9 +5,11 @@ import json
 import frames
 import pytest
 import xdp
-from capture import mac_address, send, start_program
+from capture import send, start_program, wire
 from interface import set_mtu
 from xdp import ABORTED, DROP, ETHERNET_HEADER, PASS, REDIRECT, TX, swapped, without_pass
+
+from rig import bpf
 
 # On both sides of each limit for copying, and of each buffer's end.
 SIZES = {
@@ -20,6 +22,10 @@ at_both_mtus = pytest.mark.parametrize("mtu", SIZES)
 @pytest.fixture
 def order(guest):
     return xdp.Orders(guest)
+
+
+def tagged(frame, tci):
+    return frame[:12] + frames.DOT1Q.to_bytes(2) + tci.to_bytes(2) + frame[12:]
 
 
 def add_veth(guest, mtu):
@@ -183,19 +189,31 @@ def test_metadata_reaches_tc(guest, order):
 
 
 @pytest.mark.parametrize("rxvlan", ["on", "off"])
-def test_the_program_sees_a_vlan_tag_only_with_stripping_off(guest, order, rxvlan):
+def test_the_program_sees_a_vlan_tag_in_place(guest, order, rxvlan):
     xdp.attach(guest)
     guest.run(
         f"ip link add link eth0 up name tagged type vlan id 10; ethtool -K eth0 rxvlan {rxvlan}"
     )
     guest.defer("ip link delete tagged; ethtool -K eth0 rxvlan on")
-    payload = order(DROP)[ETHERNET_HEADER:]
-    addresses = (mac_address(guest), mac_address(guest.peer))
-    frame = frames.ethernet(*addresses, payload, tags=[(frames.DOT1Q, 10)])
+    sent = [order(DROP, size) for size in SIZES[1500]]
     with xdp.arrivals(guest, guest, "tagged") as arrived:
-        send(guest.peer, [frame])
+        send(guest.peer, [tagged(frame, 10) for frame in sent])
     # A tag hides the order from the program.
-    assert len(arrived) == {"on": 0, "off": 1}[rxvlan]
+    assert sorted(arrived, key=len) == sent
+
+
+def test_a_bounced_frame_stays_on_its_vlan(guest, order):
+    sent = [order(PASS, size) for size in SIZES[1500]]
+    guest.defer("ip link set eth0 xdpdrv off")
+    with wire(guest) as arrived:
+        guest.run(f"ip link set eth0 xdpdrv object {bpf.build(bpf.DROP_AND_BOUNCE)} program bounce")
+        due = guest.stats()["rx_xdp_tx"] + len(sent)
+        send(guest.peer, [tagged(frame, 0xA028) for frame in sent])
+        guest.wait_until(f"ethtool -S eth0 | awk '/ rx_xdp_tx:/ {{n = $2}} END {{exit n < {due}}}'")
+        guest.run("ip link set eth0 xdpdrv off")
+        xdp.settle(guest)
+    returned = [(frame.vlan, frame.data) for frame in arrived if swapped(frame.data) in sent]
+    assert returned == [(0xA028, swapped(frame)) for frame in sent]
 
 
 def test_an_af_xdp_socket_receives_and_sends_in_copy_mode(guest, order):

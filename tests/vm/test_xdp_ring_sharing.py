@@ -4,16 +4,17 @@ QEMU empties the ring at each write of its tail, so to fill the ring those write
 moment. By a clock that counts instructions, that moment is too short for any watchdog.
 """
 
-import json
 import signal
 from collections import Counter
 
+import dma_events
 import faults
 import pytest
 import registers
 import traffic
 import xdp
-from settings import BQL
+from interface import silence
+from settings import BQL, change, ethtool, set_rings
 from xdp import PASS, TX, flood_command, swapped
 
 LOSE_WRITES = f"{faults.KNOBS}/register_lose_writes"
@@ -82,23 +83,56 @@ def test_xdp_cannot_take_the_whole_ring_and_is_not_charged_to_bql(guest):
     check_ring_is_at_rest(guest)
 
 
+def let_only_the_ring_limit_the_stack(guest):
+    silence(guest)
+    change(guest, f"echo max >{BQL}/limit_min", f"echo 0 >{BQL}/limit_min")
+    qdisc = "tc qdisc {} dev eth0 root pfifo limit 10000".format
+    change(guest, qdisc("replace"), qdisc("delete"))
+    buffer = "sysctl net.core.wmem_default={}".format
+    change(guest, buffer(1 << 24), buffer(guest.read("/proc/sys/net/core/wmem_default")))
+
+
 @stallable
-def test_the_stack_cannot_take_the_whole_ring(guest):
+@pytest.mark.parametrize("size", [48, 1024, 4096])
+def test_the_stack_gets_what_ethtool_reports_and_cannot_take_the_whole_ring(guest, size):
     xdp.attach(guest)
-    rings = json.loads(guest.run("ethtool --json -g eth0").stdout)[0]
-    guest.run(f"ethtool -G eth0 tx {rings['tx-max']}; echo max >{BQL}/limit_min")
-    guest.defer(f"ethtool -G eth0 tx {rings['tx']}; echo 0 >{BQL}/limit_min")
+    let_only_the_ring_limit_the_stack(guest)
+    set_rings(guest, f"tx {size}")
+    reported = ethtool(guest, "-g")["tx"]
+    assert min(size, 3700) <= reported <= size
     order = xdp.Orders(guest)
     bounced, ours = order(TX, 100), swapped(order(PASS, 60))
-    _, arrived = run_with_stalled_ring(
+    in_flight, arrived = run_with_stalled_ring(
         guest,
         f"""
-        {flood_command(ours, "eth0", MORE_THAN_THE_RING)} &
-        while [[ $(tc -s qdisc show dev eth0) == *'backlog 0b'* ]]; do sleep 0.01; done
+        {flood_command(ours, "eth0", MORE_THAN_THE_RING)}
+        sleep 0.05; echo $(<{BQL}/inflight)
         {bounce_command(bounced, 100)}
         """,
     )
+    assert int(in_flight) == reported * len(ours)
     assert (arrived[swapped(bounced)], arrived[ours]) == (100, MORE_THAN_THE_RING)
+    check_ring_is_at_rest(guest)
+
+
+@stallable
+def test_the_transmitter_grows_and_shrinks_under_traffic_without_loss(guest):
+    xdp.attach(guest)
+    let_only_the_ring_limit_the_stack(guest)
+    order = xdp.Orders(guest)
+    # Too few to count as load.
+    trickle = guest.start(f"exec ping -nq -i 0.1 {guest.peer.ipv4}")
+    for copied_or_mapped in (200, 1000):
+        guest.run("sleep 5")
+        dma_events.watch(guest)
+        ours = swapped(order(PASS, copied_or_mapped))
+        _, arrived = run_with_stalled_ring(guest, flood_command(ours, "eth0", 1500))
+        assert arrived[ours] == 1500
+        assert dma_events.sizes(guest, "dma_alloc")
+        dma_events.wait_until_all_is_freed(guest)
+    pings = traffic.parse_ping(trickle.stop())
+    # The last may have been on its way.
+    assert pings.received >= pings.sent - 1 >= 100
     check_ring_is_at_rest(guest)
 
 

@@ -125,7 +125,7 @@ class _Moves:
         return [f"ethtool --set-priv-flags eth0 {self._flags(_SWITCHES, 3)}"]
 
     def moderation(self, _: int) -> list[str]:
-        fixed = f"adaptive-rx off rx-usecs {self._number(14, 10_000)}"
+        fixed = f"adaptive-rx off rx-usecs {self._pick(0, self._number(10, 10_000))}"
         return [f"ethtool -C eth0 {self._pick(fixed, 'adaptive-rx on')}"]
 
     def copybreak(self, _: int) -> list[str]:

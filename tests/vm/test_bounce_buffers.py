@@ -1,0 +1,93 @@
+"""Neither slow readers nor large rings may use up swiotlb, which the whole machine shares."""
+
+import json
+import signal
+from contextlib import contextmanager
+
+import pytest
+import xdp
+from capture import start_program
+from interface import set_mtu
+from settings import change, set_rings
+from traffic import ping
+
+from rig.qemu import KERNEL_ARGUMENTS
+
+THREE_MORE_CARDS = [
+    word
+    for number in range(3)
+    for word in (
+        *("-netdev", f"hubport,id=port{number},hubid=0"),
+        *("-device", f"e1000,netdev=port{number},addr={number + 8:x},romfile="),
+    )
+]
+FORCED = ("-append", " ".join([*KERNEL_ARGUMENTS, "swiotlb=force"]))
+with_high_memory = pytest.mark.vm(qemu=(*THREE_MORE_CARDS, "-m", "6G"))
+on_both_machines = pytest.mark.parametrize(
+    "bounces",
+    [
+        pytest.param(False, marks=with_high_memory, id="6-gb"),
+        pytest.param(True, marks=pytest.mark.vm(qemu=(*THREE_MORE_CARDS, *FORCED)), id="forced"),
+    ],
+)
+
+MIB = 1 << 20
+# A slot has 2 KiB. These are for the pool's spare pages, and for frames being sent.
+SPARE_SLOTS = 1536
+
+
+def check_slots(guest, bounces, buffers):
+    used = int(guest.read("/sys/kernel/debug/swiotlb/io_tlb_used"))
+    assert (buffers // 2 < used <= buffers + SPARE_SLOTS) if bounces else used < 64
+    assert ping(guest.peer, guest.ipv4, 10, size=1400, wait=10) == (10, 10)
+    assert "swiotlb buffer is full" not in guest.log()
+
+
+@contextmanager
+def paused_readers(guest, count, size):
+    job = start_program(guest, "paused_readers", guest.ipv4, count, size)
+    job.wait_for_output("paused", 120)
+    yield
+    job.send_signal(signal.SIGUSR1)
+    job.wait()
+
+
+@on_both_machines
+@pytest.mark.parametrize("program", [False, True], ids=["plain", "xdp"])
+@pytest.mark.parametrize("mtu", [1500, 9000])
+def test_paused_readers_hold_no_bounce_slots(guest, bounces, mtu, program):
+    if program:
+        xdp.attach(guest, mtu)
+    else:
+        set_mtu(guest, mtu)
+    with paused_readers(guest, 12, MIB // 2):
+        check_slots(guest, bounces, buffers=256)
+
+
+@with_high_memory
+def test_paused_readers_hold_only_so_much_of_the_memory_that_the_card_can_reach(guest):
+    with paused_readers(guest, 12, 5 * MIB):
+        pools = json.loads(guest.run(xdp.netdev_query("--dump page-pool-get")).stdout)
+        index = xdp.link(guest)["ifindex"]
+        [ours] = (pool for pool in pools if pool.get("ifindex") == index)
+        assert 60 * MIB < ours["inflight-mem"] < 68 * MIB
+        check_slots(guest, bounces=False, buffers=256)
+
+
+@on_both_machines
+@pytest.mark.own_vm
+def test_four_ports_with_the_largest_ring_take_one_slot_for_each_buffer(guest, bounces):
+    others = guest.run("ls /sys/class/net | grep -x 'eth[1-9]'").stdout.split()
+    assert len(others) == 3
+    # Each card answers only for its own addresses, as if they were on separate cables.
+    guest.run("sysctl net.ipv4.conf.all.arp_ignore=1")
+    set_rings(guest, "rx 4096")
+    # XDP's larger buffers must not take more.
+    guest.run(xdp.attach_command(interface=others[0]))
+    for name in others:
+        up = f"ethtool -G {name} rx 4096; ip link set {name} up"
+        change(guest, up, f"ip link set {name} down")
+    for name in others:
+        guest.wait_until(f"grep -x 1 /sys/class/net/{name}/carrier")
+    with paused_readers(guest, 1, MIB):
+        check_slots(guest, bounces, buffers=4 * 4096)

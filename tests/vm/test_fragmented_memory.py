@@ -1,0 +1,100 @@
+"""With plenty of memory free, but only in single pages."""
+
+import itertools
+import signal
+
+import dma_events
+import pytest
+import xdp
+from capture import start_program
+from card import free_rx_descriptors, read_registers
+from interface import bind, bring_up, set_mtu, unbind
+from registers import DESCRIPTOR_SIZE, RDLEN, TDLEN
+from settings import carrier_changes, ethtool, set_rings
+from survival import complaints, stop_bus_mastering, wait_for_message
+from traffic import tcp, transfer, udp
+
+from rig import paths
+from rig.qemu import ABLE_TO_SUSPEND
+
+pytestmark = [
+    pytest.mark.vm(qemu=("-m", "256M", *ABLE_TO_SUSPEND)),
+    pytest.mark.skipif(paths.kernel_name() == "debug", reason="this kernel needs more memory"),
+]
+
+PAGE = 4096
+
+
+class Fragmenter:
+    def __init__(self, guest):
+        self._job = start_program(guest, "fragment_memory")
+        self._job.wait_for_output("round 1 ")
+        self._rounds = itertools.count(2)
+
+    def take_what_was_freed(self):
+        self._job.send_signal(signal.SIGUSR1)
+        self._job.wait_for_output(f"round {next(self._rounds)} ")
+
+    def stop(self):
+        assert self._job.poll() is None, "memory did not stay fragmented"
+        print(self._job.stop(signal.SIGKILL).stdout)
+
+
+def ring_lengths(guest):
+    return [size // DESCRIPTOR_SIZE for size in read_registers(guest, RDLEN, TDLEN)]
+
+
+def check_traffic(guest):
+    guest.wait_for_peer()
+    # Each is more than a lap of the shortest ring.
+    transfer(guest, tcp("out", 600_000), tcp("in", 600_000), udp("out"), udp("in"))
+
+
+def test_no_restart_needs_a_large_block(guest):
+    fragmenter = Fragmenter(guest)
+    dma_events.watch(guest)
+
+    stop_bus_mastering(guest)
+    guest.run(f"echo >/dev/udp/{guest.peer.ipv4}/9")
+    wait_for_message(guest, "the transmitter hangs")
+    check_traffic(guest)
+    guest.suspend()
+    guest.wait_for_peer()
+    guest.run("ethtool -t eth0 offline")
+    set_mtu(guest, 9000)
+    set_rings(guest, "rx 4096 tx 4096")
+    check_traffic(guest)
+
+    assert [size for size in dma_events.sizes(guest, "dma_alloc") if size > PAGE] == []
+    assert ring_lengths(guest) == [4096, 4096]
+    assert len(complaints(guest)) == 1
+    fragmenter.stop()
+
+
+def test_open_and_probe_make_do_with_short_rings_until_there_is_memory(guest):
+    guest.run("ip link set eth0 down; ethtool -G eth0 rx 2048 tx 2048")
+    fragmenter = Fragmenter(guest)
+    bring_up(guest)
+    shown, (rx, tx) = ethtool(guest, "-g"), ring_lengths(guest)
+    print(shown, rx, tx)
+    assert shown["rx"] == rx < 2048 and shown["tx"] < tx < 2048
+    check_traffic(guest)
+    assert complaints(guest) == []
+
+    unbind(guest)
+    fragmenter.take_what_was_freed()
+    bind(guest)
+    bring_up(guest)
+    print(ring_lengths(guest))
+    assert max(ring_lengths(guest)) < 2048
+    xdp.attach(guest, 9000)
+    check_traffic(guest)
+
+    fragmenter.stop()
+    before = carrier_changes(guest)
+    set_rings(guest, "rx 2048 tx 2048")
+    check_traffic(guest)
+    shown = ethtool(guest, "-g")
+    assert (shown["rx"], shown["tx"]) == (2048, 2048)
+    assert free_rx_descriptors(guest) > 2000
+    assert carrier_changes(guest) == before

@@ -1,0 +1,38 @@
+"""What received frames cost a socket. The parity suite compares more sizes with e1000."""
+
+import pytest
+from capture import start_program
+
+pytestmark = pytest.mark.vm(icount=True, peer="same")
+
+# By the size of the datagrams.
+HELD_WITH_E1000 = {10: 221, 100: 221, 500: 97, 1400: 97, 8192: 18, 60000: 2}
+FILL_A_SOCKET = """
+    import os, select, socket, sys, time
+    reader = socket.socket(type=socket.SOCK_DGRAM)
+    reader.bind((sys.argv[1], 0))
+    os.setns(os.open("/run/netns/peer", os.O_RDONLY))
+    sender = socket.socket(type=socket.SOCK_DGRAM)
+    for size, count in (map(int, word.split(",")) for word in sys.argv[2:]):
+        for _ in range(count):
+            sender.sendto(bytes(size), reader.getsockname())
+            time.sleep(0.002)
+        held = 0
+        while select.select([reader], [], [], 0.1)[0]:
+            held += len(reader.recv(65536)) == size
+        print(held)
+"""
+
+
+def test_a_default_socket_holds_nearly_as_many_datagrams_as_with_e1000(guest):
+    bursts = (f"{size},{count}" for size, count in HELD_WITH_E1000.items())
+    counts = map(int, guest.python(FILL_A_SOCKET, guest.ipv4, *bursts).stdout.split())
+    held = dict(zip(HELD_WITH_E1000, counts, strict=True))
+    assert {size: n for size, n in held.items() if n < 0.9 * HELD_WITH_E1000[size]} == {}
+
+
+def test_tcp_into_a_fixed_buffer_sends_nothing_twice(guest):
+    sizes = (
+        f"{kib << 10},{write}" for kib in (16, 32, 64, 128, 200) for write in (1024, 8192, 65536)
+    )
+    assert start_program(guest, "fixed_buffers", guest.ipv4, *sizes).wait().stdout.split() == []
