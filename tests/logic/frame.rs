@@ -3,7 +3,7 @@
 //! Finding the IP header.
 
 use crate::{
-    logic::frame::{be16, set_be16, Ip, Transport, PARSED_LEN},
+    logic::frame::{be16, reassembled_len, set_be16, Ip, Transport, PARSED_LEN},
     model::checksum::put16,
     oracle,
     support::{
@@ -73,6 +73,46 @@ fn an_ipv6_extension_header_hides_the_transport() {
         let mut frame = Packet::TCP6.bytes();
         frame[20] = next_header;
         assert_eq!(Ip::parse(&frame).unwrap().transport, Transport::Other);
+    }
+}
+
+/// `packet` as a fragment at `offset`, in units of 8 bytes.
+fn fragment(packet: Packet, offset: u16, more: bool) -> Vec<u8> {
+    let (mut frame, ip, end) = (packet.bytes(), packet.ip_start(), packet.transport_start());
+    if packet.is_v4() {
+        put16(&mut frame, ip + 6, u16::from(more) << 13 | offset);
+    } else {
+        let [high, low] = (offset << 3 | u16::from(more)).to_be_bytes();
+        let protocol = std::mem::replace(&mut frame[ip + 6], 44);
+        frame.splice(end..end, [protocol, 0, high, low, 1, 2, 3, 4]);
+    }
+    frame
+}
+
+#[test]
+fn only_the_first_fragment_of_a_udp_datagram_tells_the_whole_length() {
+    for_all(packets(0..300usize), |packet| {
+        let first = fragment(packet, 0, true);
+        let expected = (packet.protocol == Protocol::Udp).then_some(first.len() as u16);
+        // The length is the third field of four in the UDP header.
+        let needed = first.len() - packet.payload_len - 2;
+        for len in 0..=first.len() {
+            let found = reassembled_len(&first[..len]);
+            assert_eq!(found, expected.filter(|_| len >= needed), "{len} bytes");
+        }
+
+        assert_eq!(reassembled_len(&packet.bytes()), None);
+        for (offset, more) in [(0, false), (1, true), (185, false), (0x1000, true)] {
+            assert_eq!(reassembled_len(&fragment(packet, offset, more)), None);
+        }
+    });
+}
+
+#[test]
+fn the_largest_datagrams_length_does_not_wrap() {
+    for packet in [Packet::UDP4, Packet::UDP6] {
+        let first = fragment(packet.carrying(65_507), 0, true);
+        assert_eq!(reassembled_len(&first[..1514]), Some(u16::MAX));
     }
 }
 
