@@ -8,14 +8,13 @@ import traffic
 import xdp
 from capture import send
 from interface import set_mtu
+from parity.deliberate import SINGLE_BUFFER_FRAME, SINGLE_BUFFER_MTU
 from xdp import ABORTED, DROP, PASS, REDIRECT, TX, swapped
 
 from rig import bpf
 
 # A second CPU receives while the first changes the program.
 pytestmark = pytest.mark.vm(cpus=2)
-
-SINGLE_BUFFER_MTU = 2030
 
 
 def unanswered_pings(end):
@@ -92,8 +91,11 @@ def test_a_large_mtu_is_refused_under_a_single_buffer_program(guest):
     # The limit itself works, and a larger frame never gets to the program in pieces.
     guest.run("ip -n peer link set eth1 mtu 9000")
     order = xdp.Orders(guest)
-    largest = order(TX, SINGLE_BUFFER_MTU + xdp.ETHERNET_HEADER)
-    assert xdp.exchange(guest, [order(TX, 5000), largest]) == ([], [swapped(largest)])
+    whole = [order(TX, SINGLE_BUFFER_MTU + xdp.ETHERNET_HEADER), order(TX, SINGLE_BUFFER_FRAME)]
+    too_long = [order(TX, size) for size in (SINGLE_BUFFER_FRAME + 1, 5000)]
+    before = guest.stats()["rx_over_mtu"]
+    assert xdp.exchange(guest, too_long + whole) == ([], [swapped(frame) for frame in whole])
+    assert guest.stats()["rx_over_mtu"] == before + len(too_long)
 
 
 @pytest.mark.own_vm

@@ -11,7 +11,7 @@ NAMES = PRIORITY_KEPT, TAG_IN_PLACE, MTU_REFUSED, LONG_FRAME_DROPPED = (
     "long-frame-dropped",
 )
 SINGLE_BUFFER_MTU = 2030
-SINGLE_BUFFER_FRAME = 3400
+SINGLE_BUFFER_FRAME = 3456
 
 
 def explains_refusal(settings, command):
