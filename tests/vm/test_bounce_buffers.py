@@ -1,6 +1,5 @@
 """Neither slow readers nor large rings may use up swiotlb, which the whole machine shares."""
 
-import json
 import signal
 from contextlib import contextmanager
 
@@ -67,10 +66,7 @@ def test_paused_readers_hold_no_bounce_slots(guest, bounces, mtu, program):
 @with_high_memory
 def test_paused_readers_hold_only_so_much_of_the_memory_that_the_card_can_reach(guest):
     with paused_readers(guest, 12, 5 * MIB):
-        pools = json.loads(guest.run(xdp.netdev_query("--dump page-pool-get")).stdout)
-        index = xdp.link(guest)["ifindex"]
-        [ours] = (pool for pool in pools if pool.get("ifindex") == index)
-        assert 60 * MIB < ours["inflight-mem"] < 68 * MIB
+        assert 60 * MIB < xdp.page_pool(guest)["inflight-mem"] < 68 * MIB
         check_slots(guest, bounces=False, buffers=256)
 
 

@@ -1,7 +1,10 @@
-"""What received frames cost a socket. The parity suite compares more sizes with e1000."""
+"""What receive buffers cost a socket and the machine. The parity suite has more sizes."""
 
+import dma_events
 import pytest
+import xdp
 from capture import start_program
+from interface import bring_up
 
 pytestmark = pytest.mark.vm(icount=True, peer="same")
 
@@ -36,3 +39,12 @@ def test_tcp_into_a_fixed_buffer_sends_nothing_twice(guest):
         f"{kib << 10},{write}" for kib in (16, 32, 64, 128, 200) for write in (1024, 8192, 65536)
     )
     assert start_program(guest, "fixed_buffers", guest.ipv4, *sizes).wait().stdout.split() == []
+
+
+def test_an_idle_interface_holds_its_rings_and_half_a_page_for_each_buffer(guest):
+    guest.run("ip link set eth0 down")
+    dma_events.watch(guest)
+    bring_up(guest)
+    rings, copy_buffers, spares = 2 * 4096 * 16, 8192, 64
+    assert rings <= sum(dma_events.sizes(guest, "dma_alloc")) <= rings + copy_buffers
+    assert 256 // 2 <= xdp.page_pool(guest)["inflight"] <= 256 // 2 + spares

@@ -4,8 +4,10 @@ from functools import partial
 
 import pytest
 import registers
+from capture import addressed, leave_checksum, send_with_offload, strays, wire
 from card import read_registers
-from interface import add_link, bind, bring_up, unbind
+from frames import IPV4, TCP, pattern, stray
+from interface import add_link, bind, bring_up, switch_off, unbind
 from registers import CTRL, FCRTH, FCRTL, ITR, MTA, RA, RCTL, RDLEN, TDLEN, VFTA
 from traffic import ping
 
@@ -74,6 +76,16 @@ def test_our_phy_driver_wins_over_marvell_loaded_first(guest):
     assert guest.read("/sys/class/net/eth0/phydev/phy_id") == "0x01410cb1"
     module = guest.run("realpath /sys/class/net/eth0/phydev/driver/module").stdout
     assert module == "/sys/module/m88e1000_rs\n"
+
+
+def test_a_short_last_segment_of_the_stacks_gets_a_correct_checksum(guest):
+    """The model would count the frame's padding into it."""
+    switch_off(guest, "tso")
+    frame = addressed(guest, guest.peer)(stray(TCP, pattern(1001)), IPV4)
+    with wire(guest) as arrived:
+        send_with_offload(guest, [leave_checksum(frame, mss=1000, linear=54)])
+    packets = [captured.packet for captured in strays(arrived)]
+    assert [(len(each.payload), each.checksum_ok) for each in packets] == [(1000, True), (1, True)]
 
 
 def card_state(guest):

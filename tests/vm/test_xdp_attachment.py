@@ -1,7 +1,5 @@
 """Attaching, replacing and detaching XDP programs, and what is refused."""
 
-import json
-
 import pytest
 import registers
 import traffic
@@ -112,9 +110,8 @@ def test_rmmod_under_traffic_frees_the_program_and_every_page(guest):
         )
     ]
     send(guest.peer, mixture, repeat=10)
-    # The peer's driver has a pool too.
     pools = xdp.netdev_query("--dump page-pool-get")
-    [ours] = [pool for pool in json.loads(guest.run(pools).stdout) if pool.get("ifindex") == index]
+    ours = xdp.page_pool(guest)
     assert ours["inflight"]
 
     guest.peer.start(xdp.flood_command(order(TX, 1000), "eth1"))

@@ -52,6 +52,14 @@ def netdev_query(arguments):
     )
 
 
+def page_pool(guest):
+    """eth0's, as the kernel lists it. The peer's driver has one too."""
+    pools = json.loads(guest.run(netdev_query("--dump page-pool-get")).stdout)
+    index = link(guest)["ifindex"]
+    [ours] = (pool for pool in pools if pool.get("ifindex") == index and "detach-time" not in pool)
+    return ours
+
+
 class Orders:
     """Makes frames from the peer to eth0, each with a different content."""
 
