@@ -158,9 +158,10 @@ impl<T: Driver> PagePool<T> {
 impl<T: Driver> Drop for PagePool<T> {
     fn drop(&mut self) {
         // A poll could recycle into the pool while it is destroyed.
-        // SAFETY: The field is not used again.
-        self.dev
-            .without_polling(|_| unsafe { ManuallyDrop::drop(&mut self.pool) });
+        self.dev.without_polling(|_| {
+            // SAFETY: The field is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.pool) }
+        });
     }
 }
 

@@ -136,6 +136,8 @@ impl<P: Probe> Hooks<P> {
             if (&raw const sys::system_state).read_volatile() != sys::system_states_SYSTEM_POWER_OFF
             {
                 Self::detach(raw, false);
+                // The function alone is not general over the lifetime of the data.
+                #[allow(clippy::redundant_closure)]
                 return Self::with_device(raw, |dev, rtnl| Power::hand_over(dev, rtnl));
             }
             Self::sleep(raw);
