@@ -7,7 +7,7 @@
 
 use core::{
     cell::Cell,
-    iter,
+    iter::{self, FusedIterator},
     mem::{self, ManuallyDrop, MaybeUninit},
     ptr::{self, NonNull},
 };
@@ -228,7 +228,7 @@ impl<'poll> Polled<'poll> {
         } else {
             self.pool.layout
         };
-        let needed = u32::from(buffers).div_ceil(layout.per_page.into()) + small_pages;
+        let needed = u32::from(buffers).div_ceil(layout.per_page.max(1).into()) + small_pages;
         for _ in 0..2 * SPARE_PAGES {
             // SAFETY: The pool is valid, and we are its only consumer.
             let has_spare = unsafe {
@@ -381,7 +381,7 @@ impl<'poll> Polled<'poll> {
     fn run(
         &self,
         first: Filled<'poll>,
-        mut rest: impl Iterator<Item = Filled<'poll>>,
+        rest: impl Iterator<Item = Filled<'poll>>,
         tag: Option<u16>,
         copying: impl Copying,
     ) -> XdpAction<'poll> {
@@ -391,14 +391,17 @@ impl<'poll> Polled<'poll> {
         else {
             return XdpAction::Aborted;
         };
-        match rest.all(|piece| self.for_xdp(piece).is_some_and(|piece| buff.append(piece))) {
-            true => buff.run(|buff| {
-                buff.into_skb(copying, |head, metadata, room| {
-                    self.copy(head, metadata, room)
-                })
-            }),
-            false => XdpAction::NoMemory,
+        // `Iterator::all` would make symbols longer than the kernel allows, here and below.
+        for piece in rest {
+            if !self.for_xdp(piece).is_some_and(|piece| buff.append(piece)) {
+                return XdpAction::NoMemory;
+            }
         }
+        buff.run(|buff| {
+            buff.into_skb(copying, |head, metadata, room| {
+                self.copy(head, metadata, room)
+            })
+        })
     }
 
     /// For a frame that is not in one buffer of the right kind.
@@ -406,7 +409,7 @@ impl<'poll> Polled<'poll> {
     fn rearrange_and_run(
         &self,
         first: Filled<'poll>,
-        mut rest: impl Iterator<Item = Filled<'poll>>,
+        mut rest: impl FusedIterator<Item = Filled<'poll>>,
         tag: Option<u16>,
         copying: impl Copying,
     ) -> XdpAction<'poll> {
@@ -415,11 +418,14 @@ impl<'poll> Polled<'poll> {
         };
         // SAFETY: The poll keeps the program.
         let program = unsafe { Program::from_raw(self.napi.program) };
-        let takes_fragments = program.is_some_and(|program| program.handles_fragments);
-        if !takes_fragments && !rest.all(|piece| first.extend(piece.as_ref())) {
-            return XdpAction::TooLong;
+        if !program.is_some_and(|program| program.handles_fragments) {
+            for piece in &mut rest {
+                if !first.extend(piece.as_ref()) {
+                    return XdpAction::TooLong;
+                }
+            }
         }
-        self.run(first, rest.take_while(|_| takes_fragments), tag, copying)
+        self.run(first, rest, tag, copying)
     }
 }
 
