@@ -90,6 +90,9 @@ def let_only_the_ring_limit_the_stack(guest):
     change(guest, qdisc("replace"), qdisc("delete"))
     buffer = "sysctl net.core.wmem_default={}".format
     change(guest, buffer(1 << 24), buffer(guest.read("/proc/sys/net/core/wmem_default")))
+    # BQL heeds its new minimum only when a frame completes.
+    guest.wait_for_peer()
+    guest.wait_until(f"(( $(<{BQL}/limit) == $(<{BQL}/limit_min) ))")
 
 
 @stallable
