@@ -101,8 +101,14 @@ impl<'a> RxRing<'a> {
 }
 
 impl Hardware<'_> {
-    /// Points a freshly reset card at two empty rings, which must stay until the next reset.
+    /// Empties two rings and points a freshly reset card at them. They must stay until the next
+    /// reset.
     pub(crate) fn attach_rings(&self, tx: &TxRing<'_>, rx: &RxRing<'_>) {
+        // A card that has kept its old tails must find no address of memory that has been freed.
+        for ring in [&tx.0, &rx.0] {
+            (0..ring.len()).for_each(|position| ring.write(position, [0, 0]));
+        }
+
         let regs = &self.regs;
         regs.write(TDBAL::from(tx.0.address() as u32));
         regs.write(TDBAH::from((tx.0.address() >> 32) as u32));
