@@ -8,7 +8,7 @@ from interface import counted, is_bus_master
 from registers import TDT, phy_writes, restarted
 from settings import BQL, wait_for_carrier
 from survival import expect_traffic_to_return, stop_bus_mastering, surviving
-from traffic import checksum_errors, transfer, udp
+from traffic import checksum_errors, tcp, transfer, udp
 
 pytestmark = pytest.mark.vm(faults=True)
 
@@ -56,6 +56,8 @@ def test_bus_mastering_goes_off_under_load(guest):
 
 
 def test_doorbells_get_lost(guest):
+    """The restart's write of the tail is lost too, so the card goes through the old descriptors."""
+    transfer(guest, tcp("out", 1_000_000))
     with expecting_recovery(guest) as before, broken_register(guest, TDT, lose_writes=True):
         send_one_datagram(guest)
         wait_for_a_hang(guest, before)
