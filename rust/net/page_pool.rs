@@ -64,7 +64,7 @@ struct Pool {
     info: KBox<Opaque<sys::xdp_rxq_info>>,
     /// The zone that the device reaches without bouncing.
     zone: sys::gfp_t,
-    /// Whether the latest page bounces.
+    /// Whether the latest page bounces. Before the first one, that must be assumed.
     bounces: Cell<bool>,
     layout: Layout,
     /// By layout: the one above, [`Layout::XDP`] and [`Layout::SMALL`].
@@ -120,7 +120,7 @@ impl<T: Driver> PagePool<T> {
             raw,
             info,
             zone,
-            bounces: Cell::new(false),
+            bounces: Cell::new(true),
             layout,
             compact: Cell::default(),
             xdp: Cell::default(),
