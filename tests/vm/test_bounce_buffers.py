@@ -37,7 +37,7 @@ SPARE_SLOTS = 1536
 
 def check_slots(guest, bounces, buffers):
     used = int(guest.read("/sys/kernel/debug/swiotlb/io_tlb_used"))
-    assert (buffers // 2 < used <= buffers + SPARE_SLOTS) if bounces else used < 64
+    assert used in (range(buffers // 2, buffers + SPARE_SLOTS) if bounces else range(64))
     assert ping(guest.peer, guest.ipv4, 10, size=1400, wait=10) == (10, 10)
     assert "swiotlb buffer is full" not in guest.log()
 

@@ -37,7 +37,7 @@ class Fragmenter:
 
     def stop(self):
         assert self._job.poll() is None, "memory did not stay fragmented"
-        print(self._job.stop(signal.SIGKILL).stdout)
+        self._job.stop(signal.SIGKILL)
 
 
 def ring_lengths(guest):
@@ -73,10 +73,11 @@ def test_no_restart_needs_a_large_block(guest):
 
 def test_open_and_probe_make_do_with_short_rings_until_there_is_memory(guest):
     guest.run("ip link set eth0 down; ethtool -G eth0 rx 2048 tx 2048")
+    # Loading a program needs large blocks of its own.
+    guest.run(xdp.attach_command("multi_buffer"))
     fragmenter = Fragmenter(guest)
     bring_up(guest)
     shown, (rx, tx) = ethtool(guest, "-g"), ring_lengths(guest)
-    print(shown, rx, tx)
     assert shown["rx"] == rx < 2048 and shown["tx"] < tx < 2048
     check_traffic(guest)
     assert complaints(guest) == []
@@ -85,9 +86,8 @@ def test_open_and_probe_make_do_with_short_rings_until_there_is_memory(guest):
     fragmenter.take_what_was_freed()
     bind(guest)
     bring_up(guest)
-    print(ring_lengths(guest))
     assert max(ring_lengths(guest)) < 2048
-    xdp.attach(guest, 9000)
+    set_mtu(guest, 9000)
     check_traffic(guest)
 
     fragmenter.stop()
