@@ -396,6 +396,9 @@ def test_the_switch_for_udp_also_governs_a_tunnels_outer_checksum(guest, kind, u
     outer = [frame.packet for frame in arrived if frame.packet and frame.packet.protocol == UDP]
     assert len(outer) > 70 and all(packet.checksum_ok for packet in outer)
     left_to_card = sum(frame.txsm for frame in ring)
-    # The tunnel's own neighbour discovery may fall outside the look at the ring.
     count = counted(guest, before)["tx_csum_udp4"]
-    assert (count >= left_to_card > 70) if udp4 else count == left_to_card == 0
+    if udp4:
+        # The stack sums a lone segment itself, and the counter also sees neighbour discovery.
+        assert count >= left_to_card > len(outer) // 2
+    else:
+        assert count == left_to_card == 0
