@@ -96,7 +96,7 @@ fn a_checksum_must_lie_within_the_frame_and_the_8_bit_offsets() {
 }
 
 #[test]
-fn the_longest_frame_has_a_tag_and_its_own_fcs() {
+fn the_longest_frame_is_any_that_can_be_received_with_two_more_tags() {
     let accepts = |len| {
         Offload::new(
             &Request {
@@ -107,8 +107,8 @@ fn the_longest_frame_has_a_tag_and_its_own_fcs() {
         )
         .is_some()
     };
-    assert!(accepts(16_110 + 14 + 4 + 4));
-    assert!(!accepts(16_110 + 14 + 4 + 5));
+    assert!(accepts(16_384 + 8));
+    assert!(!accepts(16_384 + 9));
 }
 
 #[test]
