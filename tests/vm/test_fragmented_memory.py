@@ -50,6 +50,8 @@ def check_traffic(guest):
     transfer(guest, tcp("out", 600_000), tcp("in", 600_000), udp("out"), udp("in"))
 
 
+# After the suspend, no XDP program can be read from build/.
+@pytest.mark.own_vm
 def test_no_restart_needs_a_large_block(guest):
     fragmenter = Fragmenter(guest)
     dma_events.watch(guest)
