@@ -8,6 +8,7 @@ import frames
 import pytest
 import xdp
 from capture import mac_address
+from settings import BQL
 from traffic import wait_for_traffic
 
 from rig import paths
@@ -35,12 +36,13 @@ def test_the_whole_report_gets_out_while_xdp_is_sending(vm_config, tmp_path):
     with Guest(vm_config) as guest:
         xdp.attach(guest)
         # The plus numbers the lines. A kernel that reboots sends no report, and the long interval
-        # keeps bounced frames in the ring.
+        # keeps bounced frames in the ring. With BQL's limit at 0, each line waits for the last.
         target = f"+@{guest.ipv4}/eth0,{PORT}@{guest.peer.ipv4}/{mac_address(guest.peer)}"
         guest.run(
             f"""
             modprobe netconsole netconsole={target}
             dmesg -n 8; sysctl kernel.panic=0; ethtool -C eth0 rx-usecs 10000
+            echo 0 >{BQL}/limit_max; echo 0 >{BQL}/limit
             """
         )
         order = xdp.Orders(guest)
