@@ -34,11 +34,15 @@ def test_a_default_socket_holds_nearly_as_many_datagrams_as_with_e1000(guest):
     assert {size: n for size, n in held.items() if n < 0.9 * HELD_WITH_E1000[size]} == {}
 
 
-def test_tcp_into_a_fixed_buffer_sends_nothing_twice(guest):
+def test_tcp_into_a_fixed_buffer_never_overflows_it(guest):
     sizes = (
         f"{kib << 10},{write}" for kib in (16, 32, 64, 128, 200) for write in (1024, 8192, 65536)
     )
-    assert start_program(guest, "fixed_buffers", guest.ipv4, *sizes).wait().stdout.split() == []
+    # Retransmissions prove nothing: a late reader draws loss probes with any driver.
+    troubles = "nstat -asz TcpExtPruneCalled TcpExtTCPRcvQDrop TcpExtTCPTimeouts"
+    before = [end.run(troubles).stdout for end in (guest, guest.peer)]
+    start_program(guest, "fixed_buffers", guest.ipv4, *sizes).wait()
+    assert [end.run(troubles).stdout for end in (guest, guest.peer)] == before
 
 
 def test_an_idle_interface_holds_its_rings_and_half_a_page_for_each_buffer(guest):

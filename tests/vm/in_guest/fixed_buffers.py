@@ -1,16 +1,11 @@
-"""fixed_buffers ADDRESS [BUFFER,WRITE]...: TCP from the peer, with both ends' buffers fixed.
-
-Prints each pair of sizes with which the sender had to send a segment again.
-"""
+"""fixed_buffers ADDRESS [BUFFER,WRITE]...: TCP from the peer, with both ends' buffers fixed."""
 
 import os
 import socket
-import struct
 import sys
+import time
 
 TOTAL = 1 << 20
-# Where struct tcp_info has tcpi_total_retrans.
-RETRANSMISSIONS = struct.Struct("100xI")
 
 
 def send(address, buffer, write):
@@ -22,9 +17,6 @@ def send(address, buffer, write):
         sender.sendall(bytes(write))
     sender.shutdown(socket.SHUT_WR)
     sender.recv(1)
-    info = sender.getsockopt(socket.SOL_TCP, socket.TCP_INFO, RETRANSMISSIONS.size)
-    if RETRANSMISSIONS.unpack(info)[0]:
-        print(f"{buffer},{write}", flush=True)
 
 
 for sizes in sys.argv[2:]:
@@ -35,6 +27,8 @@ for sizes in sys.argv[2:]:
             send(listener.getsockname(), buffer, write)
             os._exit(0)
         with listener.accept()[0] as receiver:
+            # The whole first window must fit, however late the reader starts.
+            time.sleep(0.02)
             while receiver.recv(write):
                 pass
     if os.wait()[1]:
