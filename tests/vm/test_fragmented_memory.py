@@ -44,6 +44,17 @@ def ring_lengths(guest):
     return [size // DESCRIPTOR_SIZE for size in read_registers(guest, RDLEN, TDLEN)]
 
 
+def open_without_large_blocks(guest, fragmenter):
+    """The kernel can still find a few by reclaim. Each open must work, and uses some up."""
+    for _ in range(10):
+        guest.run("ip link set eth0 up")
+        if max(ring_lengths(guest)) < 2048:
+            return bring_up(guest)
+        guest.run("ip link set eth0 down")
+        fragmenter.take_what_was_freed()
+    pytest.fail("large blocks keep coming")
+
+
 def check_traffic(guest):
     guest.wait_for_peer()
     # Each is more than a lap of the shortest ring.
@@ -78,7 +89,7 @@ def test_open_and_probe_make_do_with_short_rings_until_there_is_memory(guest):
     # Loading a program needs large blocks of its own.
     guest.run(xdp.attach_command("multi_buffer"))
     fragmenter = Fragmenter(guest)
-    bring_up(guest)
+    open_without_large_blocks(guest, fragmenter)
     shown, (rx, tx) = ethtool(guest, "-g"), ring_lengths(guest)
     assert shown["rx"] == rx < 2048 and shown["tx"] < tx < 2048
     check_traffic(guest)
@@ -87,8 +98,7 @@ def test_open_and_probe_make_do_with_short_rings_until_there_is_memory(guest):
     unbind(guest)
     fragmenter.take_what_was_freed()
     bind(guest)
-    bring_up(guest)
-    assert max(ring_lengths(guest)) < 2048
+    open_without_large_blocks(guest, fragmenter)
     set_mtu(guest, 9000)
     check_traffic(guest)
 

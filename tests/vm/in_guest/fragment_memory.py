@@ -59,6 +59,9 @@ def take_pairs():
 
 signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
 assert ctypes.CDLL(None).mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT) == 0
+# A long read would need a large block for its list of pages, and warn.
+for limit in Path("/sys/block").glob("vd*/queue/max_sectors_kb"):
+    limit.write_text("64")
 # The reserves would keep large blocks, and compaction would make new ones.
 set_vm("min_free_kbytes", "512")
 set_vm("lowmem_reserve_ratio", "0 0 0 0 0")
