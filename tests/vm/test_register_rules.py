@@ -96,6 +96,8 @@ def life(guest, model):
             "probe": lambda: bind(guest),
             "open": lambda: bring_up(guest),
             "traffic": lambda: transfer(guest, tcp("out"), tcp("in")),
+            # This one changes the whole table, and later ones a single word.
+            "first VLAN": lambda: guest.run("ip link add vlan1 link eth0 type vlan id 1"),
             "filters": lambda: guest.run(FILTERS),
             "ethtool": lambda: guest.run(ETHTOOL),
             "self-test": lambda: guest.run("ethtool -t eth0 offline"),
