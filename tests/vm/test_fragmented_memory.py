@@ -84,6 +84,8 @@ def test_no_restart_needs_a_large_block(guest):
     fragmenter.stop()
 
 
+# The virtio peer needs a large block for each jumbo frame that it sends.
+@pytest.mark.vm(peer="same")
 def test_open_and_probe_make_do_with_short_rings_until_there_is_memory(guest):
     guest.run("ip link set eth0 down; ethtool -G eth0 rx 2048 tx 2048")
     # Loading a program needs large blocks of its own.
