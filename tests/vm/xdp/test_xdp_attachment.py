@@ -1,10 +1,9 @@
 """Attaching, replacing and detaching XDP programs, and what is refused."""
 
-import json
-
 import pytest
 
 from rig import bpf
+from vm.parity.deliberate import SINGLE_BUFFER_FRAME, SINGLE_BUFFER_MTU
 from vm.support import registers, traffic, xdp
 from vm.support.capture import send
 from vm.support.interface import set_mtu
@@ -12,8 +11,6 @@ from vm.support.xdp import ABORTED, DROP, PASS, REDIRECT, TX, swapped
 
 # A second CPU receives while the first changes the program.
 pytestmark = [pytest.mark.slow, pytest.mark.vm(cpus=2)]
-
-SINGLE_BUFFER_MTU = 2030
 
 
 def unanswered_pings(end):
@@ -90,8 +87,11 @@ def test_a_large_mtu_is_refused_under_a_single_buffer_program(guest):
     # The limit itself works, and a larger frame never gets to the program in pieces.
     guest.run("ip -n peer link set eth1 mtu 9000")
     order = xdp.Orders(guest)
-    largest = order(TX, SINGLE_BUFFER_MTU + xdp.ETHERNET_HEADER)
-    assert xdp.exchange(guest, [order(TX, 5000), largest]) == ([], [swapped(largest)])
+    whole = [order(TX, SINGLE_BUFFER_MTU + xdp.ETHERNET_HEADER), order(TX, SINGLE_BUFFER_FRAME)]
+    too_long = [order(TX, size) for size in (SINGLE_BUFFER_FRAME + 1, 5000)]
+    before = guest.stats()["rx_over_mtu"]
+    assert xdp.exchange(guest, too_long + whole) == ([], [swapped(frame) for frame in whole])
+    assert guest.stats()["rx_over_mtu"] == before + len(too_long)
 
 
 @pytest.mark.own_vm
@@ -108,9 +108,8 @@ def test_rmmod_under_traffic_frees_the_program_and_every_page(guest):
         )
     ]
     send(guest.peer, mixture, repeat=10)
-    # The peer's driver has a pool too.
     pools = xdp.netdev_query("--dump page-pool-get")
-    [ours] = [pool for pool in json.loads(guest.run(pools).stdout) if pool.get("ifindex") == index]
+    ours = xdp.page_pool(guest)
     assert ours["inflight"]
 
     guest.peer.start(xdp.flood_command(order(TX, 1000), "eth1"))
