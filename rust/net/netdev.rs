@@ -155,11 +155,10 @@ impl<'a> DeviceRef<'a> {
         parent: Option<&'a device::Device<device::Bound>>,
         queues: u16,
     ) -> Result<Self> {
-        const PRIVATE_SIZE: usize = size_of::<NetDevice>() - size_of::<sys::net_device>();
+        const PRIVATE: c_int = (size_of::<NetDevice>() - size_of::<sys::net_device>()) as c_int;
         inject::allocation()?;
         // SAFETY: This only allocates, and refuses a count of zero.
-        let raw =
-            unsafe { sys::alloc_etherdev_mqs(PRIVATE_SIZE as _, queues.into(), queues.into()) };
+        let raw = unsafe { sys::alloc_etherdev_mqs(PRIVATE, queues.into(), queues.into()) };
         // INVARIANT: The private area is zeroed, which makes both its pointers null.
         let raw = NonNull::new(raw.cast::<NetDevice>()).ok_or(ENOMEM)?;
         let allocation = Arc::new(Allocation { raw, hold }, GFP_KERNEL)?;

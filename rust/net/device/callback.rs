@@ -109,6 +109,7 @@ macro_rules! callbacks {
                 $(-> $result:ty)? $body:block
         )*
     ) => {
+        #[allow(clippy::needless_update)]
         pub(super) const fn table<$driver: $bound>() -> sys::$table {
             use super::callback::{FromC, IntoC};
             $(

@@ -16,7 +16,7 @@ use crate::{
         ring,
         rx::chain::{Rules, Scanner},
     },
-    net::{Buffer, BufferSize, NapiContext, PagePool, Source, TxQueue},
+    net::{Buffer, BufferSize, NapiContext, PagePool, Rest, Source, TxQueue},
     shim::{deque::Deque, dma},
 };
 
@@ -197,7 +197,8 @@ impl<'a, B> Queue<'a, B> {
                     Some(piece)
                 });
                 if let Some(first) = pieces.next() {
-                    let rest = (len > chain.first_len).then_some(&mut pieces as _);
+                    let rest: Rest<'_, _> = Some(&mut pieces);
+                    let rest = rest.filter(|_| len > chain.first_len);
                     delivery.deliver::<XDP, _>(source, first, rest, chain.status, len);
                 }
             }
@@ -236,9 +237,8 @@ fn claim_front<'p, S: Source<'p>>(
     len: u16,
 ) -> Option<S::Filled> {
     let (status, buffer) = (ring.status(posted.front()), posted.pop()?);
+    let len = status.is_done().then(|| len.min(status.len()))?;
     // SAFETY: Posting the buffer cleared this status, so it is the card that has said that it is
     // done, and has written that much.
-    status
-        .is_done()
-        .then(|| unsafe { source.claim(buffer, len.min(status.len())) })?
+    unsafe { source.claim(buffer, len) }
 }
