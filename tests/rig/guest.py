@@ -3,6 +3,7 @@
 import math
 import signal
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
@@ -10,7 +11,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from rig import kernel_log, paths, qemu, trace
+from rig.card.control import Control
+from rig.card.spec import Card
 from rig.channel import Channel, Reply
+from rig.errors import RigError
 from rig.jobs import Job
 from rig.qmp import Monitor
 from rig.shell import Shell
@@ -33,10 +37,16 @@ class Config:
     timeout: float = 600
     append: tuple[str, ...] = ()
     qemu: tuple[str, ...] = ()
+    card: Card | str | None = None
+    """The strict model, in place of `model`. A string is an ID."""
 
     def arguments(self) -> list[str]:
-        valued = ("driver", "model", "peer", "cpus", "timeout")
+        valued = ["driver", "model", "peer", "cpus", "timeout"]
+        card = Card(self.card) if isinstance(self.card, str) else self.card
+        if card and self.model == Config.model:
+            valued.remove("model")
         return [
+            *(card.arguments() if card else ()),
             *(f"--{name}={getattr(self, name)}" for name in valued),
             *(f"--{name}" for name in ("icount", "faults") if getattr(self, name)),
             *(f"--append={argument}" for argument in self.append),
@@ -63,6 +73,8 @@ class Guest(Shell):
             monitor = f"unix:{qemu.escape(socket)},server=on,wait=off"
             tracing = ("-D", self.trace_log, "-msg", "timestamp=on")
             ours = [f"--qemu={word}" for word in ("-qmp", monitor, *tracing)]
+            self._card = Control(directory) if config.card else None
+            ours += [f"--card-sockets={directory}"] if config.card else []
             self._channel = Channel([*ours, *config.arguments()], directory)
             resources.callback(self._channel.close)
             self._channel.wait_for_boot()
@@ -84,12 +96,21 @@ class Guest(Shell):
     def alive(self) -> bool:
         return self._channel.alive
 
+    @property
+    def card(self) -> Control:
+        if self._card is None:
+            raise RigError("this VM has QEMU's model of the card; ask for vm(card=...)")
+        return self._card
+
     def qmp(self, command: str, /, **arguments: object) -> Any:
         return self.monitor.execute(command, arguments)
 
     def set_link(self, up: bool) -> None:
         """Plugs or pulls eth0's cable."""
-        self.qmp("set_link", name="dut", up=up)
+        if self._card:
+            self._card.set_cable(up)
+        else:
+            self.qmp("set_link", name="dut", up=up)
 
     def wait_for_peer(self, timeout: float = 30) -> None:
         ping = f"ping -n -c 1 -W 0.3 {self.peer.ipv4}"
@@ -111,12 +132,15 @@ class Guest(Shell):
         self._channel.wait_for_boot()
         self.qmp("set-action", reboot="shutdown")
 
-    def suspend(self) -> None:
+    def suspend(self, meanwhile: Callable[[], object] = lambda: None) -> None:
         """Suspends to RAM and wakes again. An alarm could go off before a slow guest is asleep."""
         with ThreadPoolExecutor() as background:
             sleeping = background.submit(self.write, "/sys/power/state", "mem")
             self.monitor.wait_for_event("SUSPEND")
-            self.qmp("system_wakeup")
+            try:
+                meanwhile()
+            finally:
+                self.qmp("system_wakeup")
             sleeping.result()
 
     def mark_log(self) -> None:

@@ -12,6 +12,7 @@ from functools import partial
 from threading import Thread
 
 from rig import disks, paths, qemu, streams
+from rig.card import process as card
 from rig.follow import follow
 from rig.options import Options
 
@@ -27,15 +28,24 @@ class Outcome:
     taint: int
     console: list[str]
     qemu_status: int
+    card_troubles: tuple[str, ...] = ()
 
 
 def run(options: Options) -> Outcome:
     paths.BUILD.mkdir(exist_ok=True)
+    with card.start(options) as models:
+        outcome = _run(options, models)
+    return dataclasses.replace(outcome, card_troubles=tuple(models.troubles))
+
+
+def _run(options: Options, models: card.Models) -> Outcome:
     marker = f"~end-{secrets.token_hex(8)}"
     job_disk = disks.job_disk(options, marker)
     files = [tempfile.TemporaryFile() for _ in range(3)]  # noqa: SIM115 (ours until we exit)
     outputs = [file.fileno() for file in files]
-    process = _start(options, qemu.Descriptors(job_disk, disks.checkout_disk(), *outputs))
+    descriptors = qemu.Descriptors(job_disk, disks.checkout_disk(), *outputs)
+    process = _start(options, descriptors, models.plugs)
+    models.watch(process.terminate)
     sources = [follow(output, lambda: process.poll() is None) for output in outputs]
 
     console = bytearray()
@@ -69,9 +79,9 @@ def run(options: Options) -> Outcome:
     return Outcome(status, bool(unfinished), taint, lines, process.returncode)
 
 
-def _start(options: Options, descriptors: qemu.Descriptors) -> subprocess.Popen[bytes]:
+def _start(options: Options, descriptors: qemu.Descriptors, plugs: qemu.Plugs | None) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
-        ["setpriv", "--pdeathsig", "KILL", *qemu.command(options, descriptors)],
+        ["setpriv", "--pdeathsig", "KILL", *qemu.command(options, descriptors, plugs)],
         stdin=None if options.script is None else subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         pass_fds=dataclasses.astuple(descriptors),

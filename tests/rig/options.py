@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rig import paths
+from rig.card import spec
 
 DRIVERS = ("e1000_rs", "e1000")
 MODELS = ("e1000", "e1000-82544gc", "e1000-82545em")
@@ -17,6 +18,11 @@ KERNELS = ("stock", "debug")
 PEERS = ("virtio", "same")
 DEFAULT_TIMEOUT = 600.0
 MAX_CPUS = 255
+_NOT_WITH_CARD = {
+    "--model": "which chooses one of QEMU's own cards",
+    "--icount": "as the card keeps the host's time",
+    "--kvm": "as the card's interrupt line works only under emulation",
+}
 
 
 class UsageError(Exception):
@@ -27,10 +33,18 @@ class HelpWanted(Exception):
     """The command line asks for the usage text."""
 
 
+class ListWanted(Exception):
+    """The command line asks for the list of cards."""
+
+
 @dataclass
 class Options:
     driver: str = DRIVERS[0]
     model: str = MODELS[0]
+    card: spec.Product | None = None
+    """The strict model, in place of QEMU's."""
+    card_options: list[str] = field(default_factory=list)
+    card_sockets: Path | None = None
     peer: str = PEERS[0]
     kernel: str = field(default_factory=paths.kernel_name)
     cpus: int = 1
@@ -48,8 +62,10 @@ def parse(arguments: Sequence[str]) -> Options:
     """Not argparse, which refuses a value that begins with a dash."""
     options = Options()
     remaining = list(arguments)
+    given = set()
     while remaining:
         name = remaining.pop(0)
+        given.add(name.partition("=")[0])
         if name in ("-h", "--help"):
             raise HelpWanted
         if name == "--":
@@ -60,6 +76,7 @@ def parse(arguments: Sequence[str]) -> Options:
         else:
             _take_valued_option(options, name, remaining)
 
+    _check_card(given)
     if options.icount and options.kvm:
         raise UsageError("--icount needs emulation, so it cannot go with --kvm")
     if options.model == TEST_AID_MODEL and options.driver != DRIVERS[0]:
@@ -90,6 +107,12 @@ def _take_valued_option(options: Options, argument: str, remaining: list[str]) -
             options.driver = _one_of(name, value(), DRIVERS)
         case "--model":
             options.model = _one_of(name, value(), (*MODELS, TEST_AID_MODEL))
+        case "--card":
+            options.card = _card(value())
+        case "--card-option":
+            options.card_options.append(value())
+        case "--card-sockets":
+            options.card_sockets = Path(value())
         case "--peer":
             options.peer = _one_of(name, value(), PEERS)
         case "--kernel":
@@ -114,6 +137,22 @@ def _one_of(name: str, value: str, choices: Sequence[str]) -> str:
     if value not in choices:
         raise UsageError(f"{name} takes one of {', '.join(choices)}, not '{value}'")
     return value
+
+
+def _card(text: str) -> spec.Product:
+    if text == "list":
+        raise ListWanted
+    if product := spec.find(text):
+        return product
+    raise UsageError(f"--card takes list, or one of {', '.join(spec.PRODUCTS)}, not '{text}'")
+
+
+def _check_card(given: set[str]) -> None:
+    if "--card" not in given and (strays := given & {"--card-option", "--card-sockets"}):
+        raise UsageError(f"{min(strays)} needs --card")
+    for name, reason in _NOT_WITH_CARD.items():
+        if {"--card", name} <= given:
+            raise UsageError(f"--card cannot go with {name}, {reason}")
 
 
 def _cpu_count(text: str) -> int:

@@ -10,6 +10,11 @@ from rig.options import Options
 DUT_SLOT = 3
 PEER_SLOT = 5
 
+_MEMORY = "1G"
+_SHARED_MEMORY = (
+    *("-object", f"memory-backend-memfd,id=rig-memory,share=on,size={_MEMORY}"),
+    *("-machine", "memory-backend=rig-memory"),
+)
 _KERNEL_ARGUMENTS = (
     # Warnings and worse reach the host, even from a guest that is about to die.
     "console=ttyS0 loglevel=5 printk.devkmsg=on oops=panic panic=-1",
@@ -37,6 +42,14 @@ class Descriptors:
     stderr: int
 
 
+@dataclass(frozen=True)
+class Plugs:
+    """For --card: the QEMU that can take the models, and its arguments for them."""
+
+    program: str
+    devices: list[str]
+
+
 def pci_address(slot: int) -> str:
     return f"0000:00:{slot:02x}.0"
 
@@ -46,10 +59,11 @@ def escape(path: Path) -> str:
     return str(path).replace(",", ",,")
 
 
-def command(options: Options, descriptors: Descriptors) -> list[str]:
+def command(options: Options, descriptors: Descriptors, plugs: Plugs | None = None) -> list[str]:
     return [
-        "qemu-system-x86_64",
+        plugs.program if plugs else "qemu-system-x86_64",
         *_machine(options),
+        *((*_SHARED_MEMORY, *plugs.devices) if plugs else ()),
         *_cards(options),
         *_storage(descriptors),
         *_streams(options, descriptors),
@@ -68,7 +82,7 @@ def kernel_command_line(options: Options) -> str:
 def _machine(options: Options) -> list[str]:
     return [
         *("-nodefaults", "-no-user-config", "-display", "none", "-action", "reboot=shutdown"),
-        *("-machine", "pc", "-m", "1G", "-smp", str(options.cpus)),
+        *("-machine", "pc", "-m", _MEMORY, "-smp", str(options.cpus)),
         *(("-accel", "kvm", "-cpu", "host") if options.kvm else ("-accel", "tcg")),
         *(("-icount", "shift=0,sleep=off") if options.icount else ()),
         *("-kernel", str(paths.stage("KERNEL") / "vmlinuz")),
@@ -81,6 +95,8 @@ def _cards(options: Options) -> list[str]:
     peer_model = options.model if options.peer == "same" else "virtio-net-pci"
     arguments = []
     for name, model, slot in (("dut", options.model, DUT_SLOT), ("peer", peer_model, PEER_SLOT)):
+        if options.card and (name == "dut" or options.peer == "same"):
+            continue
         arguments += ["-netdev", f"hubport,id={name}-port,hubid=0"]
         arguments += ["-device", f"{model},id={name},netdev={name}-port,addr={slot:x},romfile="]
     return arguments

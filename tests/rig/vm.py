@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from rig import kernel_log, machine, paths
+from rig.card import spec
 from rig.errors import RigError
-from rig.options import HelpWanted, Options, UsageError, complete, parse
+from rig.options import HelpWanted, ListWanted, Options, UsageError, complete, parse
 
 USAGE_STATUS = 2
 TIMEOUT_STATUS = 124
@@ -27,6 +28,10 @@ def judge(outcome: machine.Outcome, options: Options) -> int:
         complain(f"{kernel_log.KERNEL_TROUBLE}:", *report[:REPORT_LINES])
     elif troubles:
         complain(f"the kernel is tainted by {' and '.join(troubles)}")
+
+    if outcome.card_troubles:
+        complain(*outcome.card_troubles)
+        return FAILURE_STATUS
 
     last_words = [] if report else outcome.console[-20:]
     if outcome.timed_out:
@@ -56,6 +61,9 @@ def main() -> int:
         return judge(machine.run(options), options)
     except HelpWanted:
         print(Path(__file__).with_name("usage.txt").read_text(), end="")
+        return 0
+    except ListWanted:
+        print(spec.LIST.read_text(), end="")
         return 0
     except UsageError as error:
         complain(f"{error} (see scripts/vm --help)")
