@@ -7,7 +7,7 @@ CHECKS = python3 -m checks --only '$(T)' $(if $(DRIVER),--driver '$(DRIVER)')
 BENCH = scripts/env --with-vm python3 -m bench --only '$(T)' $(if $(DRIVER),--driver '$(DRIVER)')
 
 .PHONY: bench bench-classic bench-docs
-.PHONY: parity soak fuzz rust-analyzer rustdoc
+.PHONY: test-cards parity soak fuzz rust-analyzer rustdoc
 .PHONY: install uninstall deb test-package
 .PHONY: modules faults run test lint test-logic test-vm test-slow test-debug selftests fmt clean help
 
@@ -34,7 +34,7 @@ run: ## boot a VM and show the driver at work
 	@scripts/env --with-vm python3 -m rig.demo $(DRIVER)
 
 test: ## run the linters, the host tests and the VM tests
-	@scripts/env --with-vm --with-ruff $(CHECKS) lint logic vm
+	@scripts/env --with-vm --with-ruff $(CHECKS) lint logic model vm
 
 lint: ## run only the linters
 	@scripts/env --with-ruff $(CHECKS) lint
@@ -47,6 +47,9 @@ test-vm: ## run only the pytest tests
 
 test-slow: ## run the VM tests that are too long for make test
 	@scripts/env --with-vm $(CHECKS) slow
+
+test-cards: ## test the strict model, and run every ID of it in each bus mode
+	@scripts/env --with-vm $(CHECKS) model cards
 
 test-debug: ## run the VM tests on the debugging kernel
 	@scripts/env --kernel debug --with-vm $(CHECKS) debug

@@ -17,9 +17,15 @@ def run_part(part: str, pattern: str, driver: str) -> Tally:
             return linters.lint(pattern)
         case "logic":
             return cargo.test(pattern)
+        case "model":
+            return cargo.test(pattern, cargo.model_command)
+        case "cards":
+            workers = python_tests.WORKERS
+            return python_tests.test(pattern, "", driver, workers, "tests/vm/card")
         case _:
             # A test that is asked for by name runs whether or not it is slow.
-            marks = {"slow": "slow", "debug": "driver"}.get(part, "" if pattern else "not slow")
+            usual = "" if pattern else "not slow and not every_card"
+            marks = {"slow": "slow", "debug": "driver and not every_card"}.get(part, usual)
             # Each VM of the debugging kernel has two CPUs.
             workers = 2 if part == "debug" else python_tests.WORKERS
             return python_tests.test(pattern, marks, driver, workers)
@@ -27,7 +33,8 @@ def run_part(part: str, pattern: str, driver: str) -> Tally:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="checks", description=__doc__)
-    parser.add_argument("parts", nargs="+", choices=("fmt", "lint", "logic", "vm", "slow", "debug"))
+    parts = ("fmt", "lint", "logic", "model", "vm", "slow", "debug", "cards")
+    parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--only", default="", help="only checks with this in their name")
     parser.add_argument("--driver", choices=DRIVERS, default=DRIVERS[0])
     arguments = parser.parse_args()

@@ -1,8 +1,8 @@
-"""The host tests of rust/logic, built against Debian's crates."""
+"""The host tests of rust/logic, built against Debian's crates, and those of the card's model."""
 
 import re
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from checks.tally import Tally
 from rig.paths import BUILD, CHECKOUT
@@ -20,14 +20,19 @@ def command(subcommand: str, *arguments: str, package: str = "logic") -> list[st
     ]
 
 
+def model_command(subcommand: str, *arguments: str) -> list[str]:
+    """The model needs crates that Debian lacks."""
+    return [str(CHECKOUT / "tests/card/tools"), "cargo", subcommand, *arguments]
+
+
 def lint_fuzz_targets() -> list[str]:
     """With a stand-in for libfuzzer-sys, which Debian lacks."""
     patch = f'patch.crates-io.libfuzzer-sys.path="{CHECKOUT / "tests/fuzz/stand_in"}"'
     return command("clippy", "--config", patch, "--", "-D", "warnings", package="fuzz")
 
 
-def test(pattern: str) -> Tally:
-    arguments = command("test", "--no-fail-fast", "--", pattern)
+def test(pattern: str, make_command: Callable[..., list[str]] | None = None) -> Tally:
+    arguments = (make_command or command)("test", "--no-fail-fast", "--", pattern)
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, errors="replace") as cargo:
         tally = count(cargo.stdout or ())
     if not tally.failed and (cargo.returncode or not (tally.passed or pattern)):

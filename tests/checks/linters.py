@@ -32,6 +32,7 @@ def _linters() -> Commands:
         "clippy-modules": ["scripts/build", "--clippy", "--quiet"],
         "clippy-faults": ["scripts/build", "--clippy", "--faults", "--quiet"],
         "clippy-logic": cargo.command("clippy", "--all-targets", "--", "-D", "warnings"),
+        "clippy-card": cargo.model_command("clippy", "--all-targets", "--", "-D", "warnings"),
         "clippy-fuzz": cargo.lint_fuzz_targets(),
     }
 

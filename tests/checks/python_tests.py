@@ -13,14 +13,14 @@ WORKERS = 3
 NOTHING_SELECTED = 5
 
 
-def test(pattern: str, marks: str, driver: str, workers: int) -> Tally:
+def test(pattern: str, marks: str, driver: str, workers: int, where: str = "tests") -> Tally:
     with tempfile.TemporaryDirectory() as directory:
         report = Path(directory) / "report.xml"
         status = subprocess.call(
             [
                 *("python3", "-m", "pytest", "-v", "--durations=5", f"--junitxml={report}"),
                 *(f"--numprocesses={workers}", "--dist=loadgroup"),
-                *("-k", pattern, "-m", marks, f"--driver={driver}", "tests"),
+                *("-k", pattern, "-m", marks, f"--driver={driver}", where),
             ],
             cwd=CHECKOUT,
         )

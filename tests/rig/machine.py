@@ -79,7 +79,9 @@ def _run(options: Options, models: card.Models) -> Outcome:
     return Outcome(status, bool(unfinished), taint, lines, process.returncode)
 
 
-def _start(options: Options, descriptors: qemu.Descriptors, plugs: qemu.Plugs | None) -> subprocess.Popen[bytes]:
+def _start(
+    options: Options, descriptors: qemu.Descriptors, plugs: qemu.Plugs | None
+) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
         ["setpriv", "--pdeathsig", "KILL", *qemu.command(options, descriptors, plugs)],
         stdin=None if options.script is None else subprocess.DEVNULL,

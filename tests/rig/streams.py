@@ -6,7 +6,11 @@ from collections.abc import Callable, Iterable
 from io import BufferedIOBase
 
 # The hub is kept from the host on purpose, and it is we who stop QEMU.
-_NOISE = (b": warning: hub 0 is not connected to host network", b": terminating on signal 15 ")
+_NOISE = (
+    b": warning: hub 0 is not connected to host network",
+    b": warning: hub 0 with no nics",
+    b": terminating on signal 15 ",
+)
 
 
 def write_all(descriptor: int, data: bytes) -> None:

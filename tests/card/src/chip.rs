@@ -105,7 +105,10 @@ impl Card {
             id: u16::from_str_radix(id, 16).ok()?,
             chip: named(chip).ok()?,
             ports: ports.parse().ok()?,
-            buses: buses.split(',').map(|bus| named(bus).ok()).collect::<Option<_>>()?,
+            buses: buses
+                .split(',')
+                .map(|bus| named(bus).ok())
+                .collect::<Option<_>>()?,
         })
     }
 

@@ -51,16 +51,34 @@ pub(crate) struct Counts {
 #[serde(rename_all = "snake_case", tag = "operation")]
 pub enum Request {
     State,
-    Cable { plugged: bool },
+    Cable {
+        plugged: bool,
+    },
     /// With `at_once`, the link is back before the driver can look.
-    Partner { abilities: Partner, at_once: bool },
+    Partner {
+        abilities: Partner,
+        at_once: bool,
+    },
     /// The frame goes as it is, unpadded, with an FCS behind it.
-    Frame { bytes: Vec<u8> },
-    Pause { quanta: u16 },
-    Fault { fault: Fault, on: bool },
-    Tolerate { rule: Rule, on: bool },
+    Frame {
+        bytes: Vec<u8>,
+    },
+    Pause {
+        quanta: u16,
+    },
+    Fault {
+        fault: Fault,
+        on: bool,
+    },
+    Tolerate {
+        rule: Rule,
+        on: bool,
+    },
     /// As firmware would, or time: no rule judges it, and nothing follows from it.
-    Register { offset: u32, value: u32 },
+    Register {
+        offset: u32,
+        value: u32,
+    },
 }
 
 impl Port {
@@ -84,13 +102,18 @@ impl Port {
                 append_fcs(&mut bytes);
                 self.wire.queue.push_back(bytes);
             }
-            Request::Pause { quanta } => self.wire.urgent.push_back(pause_frame(PARTNER_ADDRESS, quanta)),
+            Request::Pause { quanta } => self
+                .wire
+                .urgent
+                .push_back(pause_frame(PARTNER_ADDRESS, quanta)),
             Request::Fault { fault, on: true } => _ = self.faults.insert(fault),
             Request::Fault { fault, on: false } => _ = self.faults.remove(&fault),
             Request::Tolerate { rule, on: true } => _ = self.rules.tolerated.insert(rule),
             Request::Tolerate { rule, on: false } => _ = self.rules.tolerated.remove(&rule),
             Request::Register { offset, value } => {
-                if offset % 4 != 0 || !Register::at(offset).is_some_and(|found| found.is_on(self.chip)) {
+                if offset % 4 != 0
+                    || !Register::at(offset).is_some_and(|found| found.is_on(self.chip))
+                {
                     return Err(format!("this chip has no register at {offset:#x}"));
                 }
                 self.regs[offset] = value;
@@ -106,7 +129,10 @@ impl Port {
             if register.words == 1 {
                 registers.insert(register.name, self.regs[register.offset]);
             } else {
-                tables.insert(register.name, register.offsets().map(|at| self.regs[at]).collect());
+                tables.insert(
+                    register.name,
+                    register.offsets().map(|at| self.regs[at]).collect(),
+                );
             }
         }
         registers.insert("STATUS", self.status());

@@ -25,7 +25,8 @@ impl Memory {
     }
 
     pub fn unmap(&mut self, address: u64, size: u64) {
-        self.0.retain(|start, _| !(address..address.saturating_add(size)).contains(start));
+        self.0
+            .retain(|start, _| !(address..address.saturating_add(size)).contains(start));
     }
 
     /// Calls `copy` with each piece's file, place in the file, and place in the transfer.
@@ -39,7 +40,10 @@ impl Memory {
         while done < length {
             let address = address.checked_add(done as u64)?;
             let (start, window) = self.0.range(..=address).next_back()?;
-            let room = window.size.checked_sub(address - start).filter(|room| *room > 0)?;
+            let room = window
+                .size
+                .checked_sub(address - start)
+                .filter(|room| *room > 0)?;
             let end = length.min(done + room as usize);
             copy(&window.file, window.offset + (address - start), done..end).ok()?;
             done = end;
@@ -54,18 +58,22 @@ impl Port {
     }
 
     pub(crate) fn dma_read(&mut self, address: u64, data: &mut [u8]) {
-        let done = self.memory.transfer(address, data.len(), |file, at, piece| {
-            file.read_exact_at(&mut data[piece], at)
-        });
+        let done = self
+            .memory
+            .transfer(address, data.len(), |file, at, piece| {
+                file.read_exact_at(&mut data[piece], at)
+            });
         self.judge_dma(address, data.len(), done.is_some());
     }
 
     pub(crate) fn dma_write(&mut self, address: u64, data: &[u8]) {
         // After a breach the address may be anyone's.
         if self.rules.fatal.is_none() {
-            let done = self.memory.transfer(address, data.len(), |file, at, piece| {
-                file.write_all_at(&data[piece], at)
-            });
+            let done = self
+                .memory
+                .transfer(address, data.len(), |file, at, piece| {
+                    file.write_all_at(&data[piece], at)
+                });
             self.judge_dma(address, data.len(), done.is_some());
         }
     }
@@ -73,9 +81,11 @@ impl Port {
     /// For an area that the card may come to write.
     pub(crate) fn judge_64k(&mut self, what: &str, address: u64, length: u64) {
         if self.chip.has_64k_erratum() {
-            self.rules.check(Rule::Dma64K, address % 0x1_0000 + length <= 0x1_0000, || {
-                format!("{what} of {length} bytes at {address:#x} crosses a 64 KiB boundary")
-            });
+            self.rules.check(
+                Rule::Dma64K,
+                address % 0x1_0000 + length <= 0x1_0000,
+                || format!("{what} of {length} bytes at {address:#x} crosses a 64 KiB boundary"),
+            );
         }
     }
 

@@ -64,17 +64,31 @@ impl Eeprom {
         // The address 02:82:54:00:00:10.
         words[..4].copy_from_slice(&[0x8202, 0x0054, 0x1000, 0]);
         words[0x07] = 0;
-        words[0x0a..=INIT_CONTROL_2]
-            .copy_from_slice(&[0x4408, 0x1000, 0x8086, setup.card.id, 0x8086, 0x3000]);
+        words[0x0a..=INIT_CONTROL_2].copy_from_slice(&[
+            0x4408,
+            0x1000,
+            0x8086,
+            setup.card.id,
+            0x8086,
+            0x3000,
+        ]);
         INIT_CONTROL_3.iter().for_each(|word| words[*word] = 0);
         if setup.has(Quirk::VmwareSubsystem) {
             (words[SUBSYSTEM_VENDOR], words[SUBSYSTEM_ID]) = (0x15ad, 0x0750);
         }
-        setup.eeprom.iter().for_each(|(word, value)| words[*word] = *value);
+        setup
+            .eeprom
+            .iter()
+            .for_each(|(word, value)| words[*word] = *value);
         if setup.eeprom.iter().all(|(word, _)| *word != CHECKSUM) {
-            words[CHECKSUM] = words[..CHECKSUM].iter().fold(SUM, |rest, w| rest.wrapping_sub(*w));
+            words[CHECKSUM] = words[..CHECKSUM]
+                .iter()
+                .fold(SUM, |rest, w| rest.wrapping_sub(*w));
         }
-        Self { words, ..Self::default() }
+        Self {
+            words,
+            ..Self::default()
+        }
     }
 
     pub fn release(&mut self, function: u8) {
@@ -84,7 +98,8 @@ impl Eeprom {
     }
 
     fn is_granted(&self, function: u8, now: Time) -> bool {
-        self.owner.is_some_and(|(owner, from)| owner == function && now >= from)
+        self.owner
+            .is_some_and(|(owner, from)| owner == function && now >= from)
     }
 
     fn address_bits(&self) -> u32 {
@@ -102,26 +117,33 @@ impl Eeprom {
         let head_bits = 2 + self.address_bits();
         if let Some(command) = &mut self.command {
             if command.clocks < head_bits {
-                command.head = command.head << 1 | u32::from(bit);
+                command.head = (command.head << 1) | u32::from(bit);
             } else {
-                command.data = command.data << 1 | u16::from(bit);
+                command.data = (command.data << 1) | u16::from(bit);
             }
             command.clocks += 1;
         } else if bit {
             self.command = Some(Command::default());
             if let Some(began) = self.written_at.take() {
-                rules.check_wait(Rule::EepromBusy, now - began, WRITE_TIME, "a word was written");
+                rules.check_wait(
+                    Rule::EepromBusy,
+                    now - began,
+                    WRITE_TIME,
+                    "a word was written",
+                );
             }
         }
     }
 
     fn output(&self, now: Time) -> bool {
         match self.command.map(|command| self.decode(command)) {
-            None => self.written_at.is_none_or(|began| now >= began + WRITE_TIME),
+            None => self
+                .written_at
+                .is_none_or(|began| now >= began + WRITE_TIME),
             Some(Some((READ, _, 0))) => false,
             Some(Some((READ, address, clocks))) => {
                 let bit = clocks as usize - 1;
-                self.words[(address + bit / 16) % self.words.len()] << (bit % 16) & 0x8000 != 0
+                (self.words[(address + bit / 16) % self.words.len()] << (bit % 16)) & 0x8000 != 0
             }
             Some(_) => true,
         }
@@ -139,7 +161,10 @@ impl Eeprom {
             _ => *clocks != 2,
         });
         rules.check(Rule::EepromAddressWidth, fits.is_some(), || {
-            format!("a command of {} clocks, to a part with {bits} address bits", command.clocks + 1)
+            format!(
+                "a command of {} clocks, to a part with {bits} address bits",
+                command.clocks + 1
+            )
         });
         match fits {
             Some((SPECIAL, address, _)) => match address >> (bits - 2) {
@@ -150,7 +175,11 @@ impl Eeprom {
             Some((opcode @ (WRITE | ERASE), address, _)) => {
                 let what = || format!("word {address:#x} was written without EWEN");
                 if rules.check(Rule::EepromWriteEnable, self.write_enabled, what) {
-                    self.words[address] = if opcode == WRITE { command.data } else { 0xffff };
+                    self.words[address] = if opcode == WRITE {
+                        command.data
+                    } else {
+                        0xffff
+                    };
                     self.written_at = Some(now);
                 }
             }
@@ -202,7 +231,9 @@ impl Port {
     fn arbitrate(&mut self) {
         if self.regs.has(EECD, REQ) && !self.faults.contains(&Fault::NoEepromGrant) {
             let mut eeprom = self.eeprom.lock().unwrap();
-            eeprom.owner.get_or_insert((self.function, self.now + GRANT_TIME));
+            eeprom
+                .owner
+                .get_or_insert((self.function, self.now + GRANT_TIME));
         }
     }
 
@@ -213,18 +244,18 @@ impl Port {
         // The chip cannot read while its own software holds the pins.
         if value & EERD_START != 0 && !eeprom.is_granted(self.function, self.now) {
             let word = eeprom.words[(value >> 8) as usize % eeprom.words.len()];
-            self.regs[EERD] |= u32::from(word) << 16 | EERD_DONE;
+            self.regs[EERD] |= (u32::from(word) << 16) | EERD_DONE;
         }
     }
 
     pub(crate) fn load_from_eeprom(&mut self) {
         let eeprom = self.eeprom.lock().unwrap();
         let word = |index: usize| u32::from(eeprom.words[index]);
-        self.regs[RA] = word(1) << 16 | word(0);
-        self.regs[RA + 4] = RAH_AV | word(2) ^ u32::from(self.function) << 8;
+        self.regs[RA] = (word(1) << 16) | word(0);
+        self.regs[RA + 4] = RAH_AV | word(2) ^ (u32::from(self.function) << 8);
         let apm = match self.chip {
-            Chip::I82544 => word(INIT_CONTROL_2) & 1 << 2,
-            _ => word(INIT_CONTROL_3[usize::from(self.function)]) & 1 << 10,
+            Chip::I82544 => word(INIT_CONTROL_2) & (1 << 2),
+            _ => word(INIT_CONTROL_3[usize::from(self.function)]) & (1 << 10),
         };
         self.regs[WUC] = self.regs[WUC] & !APME | if apm != 0 { APME } else { 0 };
     }

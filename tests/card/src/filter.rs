@@ -51,10 +51,11 @@ impl Port {
         if self.chip == Chip::I82544 {
             let (now, damaged) = (self.moment(), self.mac.damaged.first().copied());
             let intact = self.regs.has(RCTL, rctl::EN).then_some(damaged.is_none());
-            self.rules.check_lasting(Rule::FilterOddWord, now, intact, || {
-                let word = damaged.map(name).unwrap_or_default();
-                format!("{word} was damaged by a write to the next word, and not written again")
-            });
+            self.rules
+                .check_lasting(Rule::FilterOddWord, now, intact, || {
+                    let word = damaged.map(name).unwrap_or_default();
+                    format!("{word} was damaged by a write to the next word, and not written again")
+                });
         }
     }
 
@@ -69,7 +70,14 @@ impl Port {
     }
 
     pub(crate) fn filter(&mut self, frame: &[u8]) -> Option<Passed> {
-        let promiscuous = self.regs.has(RCTL, if is_group(frame) { rctl::MPE } else { rctl::UPE });
+        let promiscuous = self.regs.has(
+            RCTL,
+            if is_group(frame) {
+                rctl::MPE
+            } else {
+                rctl::UPE
+            },
+        );
         let broadcast = frame[..6] == BROADCAST && self.regs.has(RCTL, rctl::BAM);
         let passed = if promiscuous || broadcast || self.matches_exactly(frame) {
             Passed::Exactly
@@ -83,18 +91,25 @@ impl Port {
 
     pub(crate) fn matches_exactly(&self, frame: &[u8]) -> bool {
         (RA..RA + 16 * 8).step_by(8).any(|low| {
-            let at = if self.regs.has(low + 4, RAH_SOURCE) { 6 } else { 0 };
+            let at = if self.regs.has(low + 4, RAH_SOURCE) {
+                6
+            } else {
+                0
+            };
             self.regs.has(low + 4, RAH_AV) && frame[at..at + 6] == self.regs.address(low)
         })
     }
 
     pub(crate) fn matches_hash(&mut self, frame: &[u8]) -> bool {
-        let shift = [4, 3, 2, 0][(self.regs[RCTL] >> rctl::MO_SHIFT & 3) as usize];
+        let shift = [4, 3, 2, 0][((self.regs[RCTL] >> rctl::MO_SHIFT) & 3) as usize];
         self.look_up(MTA, u16::from_le_bytes([frame[4], frame[5]]) >> shift)
     }
 
     pub(crate) fn passes_vlan_filter(&mut self, frame: &[u8]) -> bool {
-        let Some(tag) = self.tag_of(frame).filter(|_| self.regs.has(RCTL, rctl::VFE)) else {
+        let Some(tag) = self
+            .tag_of(frame)
+            .filter(|_| self.regs.has(RCTL, rctl::VFE))
+        else {
             return true;
         };
         let cfi_differs = (tag & TAG_CFI != 0) != self.regs.has(RCTL, rctl::CFI);
@@ -103,10 +118,17 @@ impl Port {
 
     /// The low 12 bits of `bit` choose one of the table's.
     fn look_up(&mut self, table: u32, bit: u16) -> bool {
-        let word = table + 4 * u32::from(bit >> 5 & 0x7f);
-        self.rules.check(Rule::FilterUndefined, self.regs.written(word).is_some(), || {
-            format!("a frame was judged by {}, which was not written since the reset", name(word))
-        });
+        let word = table + 4 * u32::from((bit >> 5) & 0x7f);
+        self.rules.check(
+            Rule::FilterUndefined,
+            self.regs.written(word).is_some(),
+            || {
+                format!(
+                    "a frame was judged by {}, which was not written since the reset",
+                    name(word)
+                )
+            },
+        );
         self.regs.has(word, 1 << (bit & 31))
     }
 }

@@ -45,7 +45,9 @@ pub(crate) fn pause_frame(source: [u8; 6], quanta: u16) -> Vec<u8> {
 impl Port {
     /// Returns whether the frame goes no further.
     pub(crate) fn take_control_frame(&mut self, frame: &[u8]) -> bool {
-        let is_ours = [FCAL, RA].iter().any(|low| frame[..6] == self.regs.address(*low));
+        let is_ours = [FCAL, RA]
+            .iter()
+            .any(|low| frame[..6] == self.regs.address(*low));
         if !is_ours || be16(frame, 12) != Some(self.regs[FCT] as u16) {
             return false;
         }
@@ -63,7 +65,10 @@ impl Port {
     }
 
     pub(crate) fn run_flow_control(&mut self) {
-        self.mac.flow.paused_until.take_if(|until| *until <= self.now);
+        self.mac
+            .flow
+            .paused_until
+            .take_if(|until| *until <= self.now);
         if self.regs.has(TCTL, tctl::SWXOFF) {
             self.regs[TCTL] &= !tctl::SWXOFF;
             self.send_pause(self.regs[FCTTV] as u16);

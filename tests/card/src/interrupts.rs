@@ -48,7 +48,10 @@ pub(crate) struct State {
 
 impl State {
     pub fn due(&self) -> Option<Time> {
-        [self.throttled_until, self.tx.due(), self.rx.due()].into_iter().flatten().min()
+        [self.throttled_until, self.tx.due(), self.rx.due()]
+            .into_iter()
+            .flatten()
+            .min()
     }
 }
 
@@ -68,7 +71,10 @@ impl Port {
     }
 
     pub(crate) fn raise_rxt0(&mut self) {
-        self.mac.interrupts.rx.start(self.now, self.regs[RDTR], self.regs[RADV]);
+        self.mac
+            .interrupts
+            .rx
+            .start(self.now, self.regs[RDTR], self.regs[RADV]);
     }
 
     pub(crate) fn read_icr(&mut self) -> u32 {

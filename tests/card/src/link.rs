@@ -14,7 +14,7 @@ const STATUS_LU: u32 = 1 << 1;
 const STATUS_TCKOK: u32 = 1 << 2;
 const STATUS_TXOFF: u32 = 1 << 4;
 /// BUS64, PCIX_MODE, and 133 MHz.
-const STATUS_PCIX: u32 = 1 << 12 | 1 << 13 | 2 << 14;
+const STATUS_PCIX: u32 = (1 << 12) | (1 << 13) | (2 << 14);
 
 #[derive(Default)]
 pub(crate) struct State {
@@ -41,12 +41,16 @@ impl Port {
         let up = self.regs.has(CTRL, ctrl::SLU) && self.phy.link.is_some() != inverted;
         if up != self.mac.link.up {
             let speed = self.phy.mode().map(|mode| mode.speed).filter(|_| up);
-            self.mac.link = State { up, speed, ctrl_written_since_up: false };
+            self.mac.link = State {
+                up,
+                speed,
+                ctrl_written_since_up: false,
+            };
             self.raise(icr::LSC);
             self.wake_on_link_change();
         }
         if self.regs.has(CTRL, ctrl::FRCSPD) {
-            let code = self.regs[CTRL] >> ctrl::SPEED_SHIFT & 3;
+            let code = (self.regs[CTRL] >> ctrl::SPEED_SHIFT) & 3;
             self.mac.link.speed = Some(10u32.pow(code.min(2) + 1));
         }
     }
@@ -56,12 +60,18 @@ impl Port {
             Some(mode) if !self.regs.has(CTRL, ctrl::FRCDPLX) => mode.full_duplex,
             _ => self.regs.has(CTRL, ctrl::FD),
         };
-        Mode { speed: self.mac.link.speed.unwrap_or(1000), full_duplex }
+        Mode {
+            speed: self.mac.link.speed.unwrap_or(1000),
+            full_duplex,
+        }
     }
 
     /// Whether bits pass between the MAC and the PHY.
     pub(crate) fn is_in_step(&self) -> bool {
-        let same_speed = self.phy.mode().is_some_and(|mode| mode.speed == self.mac_mode().speed);
+        let same_speed = self
+            .phy
+            .mode()
+            .is_some_and(|mode| mode.speed == self.mac_mode().speed);
         self.mac.link.up && same_speed && !self.phy.is_isolated()
     }
 
@@ -74,30 +84,54 @@ impl Port {
             (STATUS_TXOFF, self.mac.flow.is_paused()),
             (STATUS_PCIX, self.in_pcix_mode()),
         ];
-        let fields = u32::from(self.function) << 2 | mode.speed_code() << 6;
-        flags.iter().filter(|(_, set)| *set).fold(fields, |status, (bits, _)| status | bits)
+        let fields = (u32::from(self.function) << 2) | (mode.speed_code() << 6);
+        flags
+            .iter()
+            .filter(|(_, set)| *set)
+            .fold(fields, |status, (bits, _)| status | bits)
     }
 
     /// Only a port that means to send is judged.
     pub(crate) fn judge_link(&mut self) {
         let (now, mac) = (self.moment(), self.mac_mode());
-        let link = self.phy.link.filter(|_| self.mac.link.up && self.regs.has(TCTL, tctl::EN));
+        let link = self
+            .phy
+            .link
+            .filter(|_| self.mac.link.up && self.regs.has(TCTL, tctl::EN));
 
-        self.rules.check_lasting(Rule::MacSpeed, now, link.map(|link| link.mode == mac), || {
-            format!("the MAC stays at {mac:?}, and the PHY at {:?}", self.phy.mode().unwrap_or(mac))
-        });
-        self.rules.check_lasting(Rule::PhyCommit, now, link.map(|_| self.phy.is_committed()), || {
-            "a new speed, duplex or crossover waits for a reset or restart of the PHY".into()
-        });
+        self.rules.check_lasting(
+            Rule::MacSpeed,
+            now,
+            link.map(|link| link.mode == mac),
+            || {
+                format!(
+                    "the MAC stays at {mac:?}, and the PHY at {:?}",
+                    self.phy.mode().unwrap_or(mac)
+                )
+            },
+        );
+        self.rules.check_lasting(
+            Rule::PhyCommit,
+            now,
+            link.map(|_| self.phy.is_committed()),
+            || "a new speed, duplex or crossover waits for a reset or restart of the PHY".into(),
+        );
 
         // Whoever writes CTRL after the negotiation may be overriding its result on purpose.
-        let (rfce, tfce) = (self.regs.has(CTRL, ctrl::RFCE), self.regs.has(CTRL, ctrl::TFCE));
+        let (rfce, tfce) = (
+            self.regs.has(CTRL, ctrl::RFCE),
+            self.regs.has(CTRL, ctrl::TFCE),
+        );
         let resolved = link.filter(|link| link.negotiated).map(|link| {
-            self.mac.link.ctrl_written_since_up || (rfce || !link.rx_pause) && (!tfce || link.tx_pause)
+            self.mac.link.ctrl_written_since_up
+                || (rfce || !link.rx_pause) && (!tfce || link.tx_pause)
         });
-        self.rules.check_lasting(Rule::PauseResolution, now, resolved, || {
-            format!("RFCE {rfce} and TFCE {tfce} are from before the negotiation, and against it")
-        });
+        self.rules
+            .check_lasting(Rule::PauseResolution, now, resolved, || {
+                format!(
+                    "RFCE {rfce} and TFCE {tfce} are from before the negotiation, and against it"
+                )
+            });
 
         if self.chip == Chip::I82544 {
             let cured = link.and(self.phy.is_polarity_cured());

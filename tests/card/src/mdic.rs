@@ -26,12 +26,16 @@ pub(crate) struct State {
 
 impl Port {
     pub(crate) fn write_mdic(&mut self, value: u32) {
-        self.rules.check(Rule::MdicBusy, !self.mac.mdic.unconfirmed, || {
-            "a command came before MDIC.R was seen for the last one".into()
-        });
+        self.rules
+            .check(Rule::MdicBusy, !self.mac.mdic.unconfirmed, || {
+                "a command came before MDIC.R was seen for the last one".into()
+            });
         self.regs[MDIC] = value & !(READY | ERROR);
         if !self.faults.contains(&Fault::MdioTimeout) {
-            self.mac.mdic = State { due: Some(self.now + FRAME_TIME), unconfirmed: true };
+            self.mac.mdic = State {
+                due: Some(self.now + FRAME_TIME),
+                unconfirmed: true,
+            };
         }
     }
 
@@ -45,11 +49,11 @@ impl Port {
             return;
         }
         let command = self.regs[MDIC];
-        let register = (command >> 16 & 31) as u8;
-        let answers = command >> 21 & 31 == PHY_ADDRESS && !self.phy.is_held();
+        let register = ((command >> 16) & 31) as u8;
+        let answers = (command >> 21) & 31 == PHY_ADDRESS && !self.phy.is_held();
         let works = |fault| answers && !self.faults.contains(&fault);
         self.regs[MDIC] = READY
-            | match command >> 26 & 3 {
+            | match (command >> 26) & 3 {
                 READ if works(Fault::MdioReadError(register)) => {
                     command & !0xffff | u32::from(self.phy.read(register.into()))
                 }

@@ -34,23 +34,36 @@ impl Config {
     pub fn new(setup: &Setup, function: u8, eeprom: &[u16]) -> Self {
         let (card, chip) = (&setup.card, setup.card.chip);
         let has_pcix = card.buses.contains(&Bus::Pcix);
-        let subsystem = u32::from(eeprom[SUBSYSTEM_ID]) << 16 | u32::from(eeprom[SUBSYSTEM_VENDOR]);
-        let mut config = Self { bytes: [0; 256], writable: [0; 256], io_address: 0 };
+        let subsystem =
+            (u32::from(eeprom[SUBSYSTEM_ID]) << 16) | u32::from(eeprom[SUBSYSTEM_VENDOR]);
+        let mut config = Self {
+            bytes: [0; 256],
+            writable: [0; 256],
+            io_address: 0,
+        };
         let mut define = |offset: usize, value: u32, writable: u32| {
             config.bytes[offset..][..4].copy_from_slice(&value.to_le_bytes());
             config.writable[offset..][..4].copy_from_slice(&writable.to_le_bytes());
         };
-        define(0x00, u32::from(card.id) << 16 | 0x8086, 0);
+        define(0x00, (u32::from(card.id) << 16) | 0x8086, 0);
         define(COMMAND, 0x0230_0000, 0x0557);
         define(0x08, 0x0200_0000 | u32::from(chip.pci_revision()), 0);
         define(0x0c, u32::from(card.ports > 1) << 23, 0xffff);
-        define(BAR0, u32::from(chip.has_64_bit_bar()) << 2, !(MEMORY_BAR_SIZE - 1));
+        define(
+            BAR0,
+            u32::from(chip.has_64_bit_bar()) << 2,
+            !(MEMORY_BAR_SIZE - 1),
+        );
         define(BAR0 + 4, 0, if chip.has_64_bit_bar() { !0 } else { 0 });
         define(BAR0 + 4 * chip.io_bar() as usize, 1, !(IO_BAR_SIZE - 1));
         define(0x2c, subsystem, 0);
         define(0x34, PM as u32, 0);
-        define(0x3c, 0x00ff_0000 | u32::from(function + 1) << 8, 0xff);
-        define(PM, 0xc822_0001 | if has_pcix { (PCIX as u32) << 8 } else { 0 }, 0);
+        define(0x3c, 0x00ff_0000 | (u32::from(function + 1) << 8), 0xff);
+        define(
+            PM,
+            0xc822_0001 | if has_pcix { (PCIX as u32) << 8 } else { 0 },
+            0,
+        );
         define(PMCSR, 0, D3HOT.into());
         if has_pcix {
             // As left by firmware that asks for reads of 4096 bytes.
@@ -69,7 +82,7 @@ impl Config {
     }
 
     pub fn mmrbc(&self) -> u32 {
-        512 << (self.bytes[PCIX_COMMAND] >> 2 & 3)
+        512 << ((self.bytes[PCIX_COMMAND] >> 2) & 3)
     }
 }
 
@@ -107,7 +120,11 @@ impl Port {
 
     /// RST#. What wake-up needs lives on auxiliary power, and stays.
     pub fn reset_bus(&mut self) {
-        self.config = Config::new(&self.setup, self.function, &self.eeprom.lock().unwrap().words);
+        self.config = Config::new(
+            &self.setup,
+            self.function,
+            &self.eeprom.lock().unwrap().words,
+        );
         self.hardware_reset();
         self.phy.hardware_reset(self.now);
         self.settle();
@@ -121,7 +138,9 @@ impl Port {
         data.fill(0xff);
         if self.answers() {
             let word = self.read_register(offset & !3).to_le_bytes();
-            data.iter_mut().zip(&word[offset as usize % 4..]).for_each(|(to, from)| *to = *from);
+            data.iter_mut()
+                .zip(&word[offset as usize % 4..])
+                .for_each(|(to, from)| *to = *from);
         }
     }
 
@@ -133,7 +152,11 @@ impl Port {
         if self.chip == Chip::I82546Gb && self.in_pcix_mode() {
             let may_merge = previous.is_some_and(|previous| previous + 4 == offset);
             self.rules.check(Rule::WriteMerge, !may_merge, || {
-                format!("{} was written straight after {}", name(offset), name(offset - 4))
+                format!(
+                    "{} was written straight after {}",
+                    name(offset),
+                    name(offset - 4)
+                )
             });
         }
         self.write_register(offset, value, Path::Memory);
@@ -146,7 +169,9 @@ impl Port {
             IODATA => self.read_register(self.config.io_address),
             _ => 0,
         };
-        data.iter_mut().zip(word.to_le_bytes()).for_each(|(to, from)| *to = from);
+        data.iter_mut()
+            .zip(word.to_le_bytes())
+            .for_each(|(to, from)| *to = from);
     }
 
     pub fn write_io_bar(&mut self, offset: u32, data: &[u8]) {
@@ -160,7 +185,11 @@ impl Port {
     }
 
     fn whole_word(&mut self, offset: u32, data: &[u8]) -> Option<u32> {
-        let word = data.try_into().ok().filter(|_| offset % 4 == 0).map(u32::from_le_bytes);
+        let word = data
+            .try_into()
+            .ok()
+            .filter(|_| offset % 4 == 0)
+            .map(u32::from_le_bytes);
         self.rules.check(Rule::RegisterWidth, word.is_some(), || {
             format!("a write of {} bytes at offset {offset:#x}", data.len())
         });

@@ -148,7 +148,10 @@ impl Phy {
         self.in_force = self.settings();
         self.offer = (self.regs[ANAR], self.regs[GBCR]);
         let is_off = self.regs[BMCR] & (POWER_DOWN | LOOPBACK) != 0;
-        let takes = self.in_force.forced.map_or(self.negotiation, |_| FORCED_LINK_TIME);
+        let takes = self
+            .in_force
+            .forced
+            .map_or(self.negotiation, |_| FORCED_LINK_TIME);
         self.due = (!(is_off || self.held || self.silenced || self.unplugged)).then(|| now + takes);
     }
 
@@ -166,33 +169,56 @@ impl Phy {
             (false, false) => 10,
         };
         Settings {
-            forced: (!has(NEGOTIATE)).then_some(Mode { speed, full_duplex: has(FULL_DUPLEX) }),
+            forced: (!has(NEGOTIATE)).then_some(Mode {
+                speed,
+                full_duplex: has(FULL_DUPLEX),
+            }),
             crossover: self.regs[PSCR] & PSCR_CROSSOVER,
         }
     }
 
     fn offers(&self, ability: Ability) -> bool {
         match ability {
-            Ability::Full1000 => self.offer.1 & 1 << 9 != 0,
+            Ability::Full1000 => self.offer.1 & (1 << 9) != 0,
             _ => self.offer.0 & base_page_bit(ability) != 0,
         }
     }
 
     fn resolve(&self) -> Option<Link> {
         let theirs = |ability| self.partner.contains(&ability);
-        let mut modes = self.partner.iter().rev().filter_map(|ability| Mode::of(*ability));
+        let mut modes = self
+            .partner
+            .iter()
+            .rev()
+            .filter_map(|ability| Mode::of(*ability));
         // Gigabit cannot do without negotiation.
         let plain = |mode: Mode| {
-            let link = Link { mode, negotiated: false, rx_pause: false, tx_pause: false };
+            let link = Link {
+                mode,
+                negotiated: false,
+                rx_pause: false,
+                tx_pause: false,
+            };
             (mode.speed < 1000).then_some(link)
         };
         match (self.in_force.forced, theirs(Ability::Forced)) {
-            (Some(ours), true) => plain(ours).filter(|_| modes.next().is_some_and(|mode| mode.speed == ours.speed)),
-            (Some(ours), false) => plain(ours).filter(|_| modes.any(|mode| mode.speed == ours.speed)),
+            (Some(ours), true) => {
+                plain(ours).filter(|_| modes.next().is_some_and(|mode| mode.speed == ours.speed))
+            }
+            (Some(ours), false) => {
+                plain(ours).filter(|_| modes.any(|mode| mode.speed == ours.speed))
+            }
             // Parallel detection finds the speed, and cannot find the duplex.
-            (None, true) => plain(Mode { full_duplex: false, ..modes.next()? }),
+            (None, true) => plain(Mode {
+                full_duplex: false,
+                ..modes.next()?
+            }),
             (None, false) => {
-                let common = self.partner.iter().rev().filter(|ability| self.offers(**ability));
+                let common = self
+                    .partner
+                    .iter()
+                    .rev()
+                    .filter(|ability| self.offers(**ability));
                 let mode = common.copied().find_map(Mode::of)?;
                 // IEEE 802.3, table 28B-3.
                 let asymmetric = self.offers(Ability::AsymPause) && theirs(Ability::AsymPause);
@@ -220,23 +246,29 @@ impl Phy {
         let negotiates = self.in_force.forced.is_none();
         match (register, self.link) {
             (BMSR, None) => 0x7949,
-            (BMSR, Some(_)) => 0x7949 | u16::from(negotiates) << 5 | u16::from(!self.link_was_lost) << 2,
+            (BMSR, Some(_)) => {
+                0x7949 | (u16::from(negotiates) << 5) | (u16::from(!self.link_was_lost) << 2)
+            }
             (2, _) => (self.id >> 16) as u16,
             (3, _) => self.id as u16,
-            (ANLPAR, Some(link)) if link.negotiated => {
-                self.partner.iter().fold(0x4001, |page, ability| page | base_page_bit(*ability))
-            }
+            (ANLPAR, Some(link)) if link.negotiated => self
+                .partner
+                .iter()
+                .fold(0x4001, |page, ability| page | base_page_bit(*ability)),
             (ANLPAR, Some(link)) if negotiates => 1 << (5 + 2 * link.mode.speed_code()),
             (ANER, Some(link)) => 4 | u16::from(link.negotiated),
             (GBSR, Some(link)) if link.negotiated => {
                 let receivers_ok = if link.mode.speed == 1000 { 0x3000 } else { 0 };
-                receivers_ok | u16::from(self.partner.contains(&Ability::Full1000)) << 11
+                receivers_ok | (u16::from(self.partner.contains(&Ability::Full1000)) << 11)
             }
             (15, _) => 0x3000,
-            (PSSR, link) => link.map(|link| link.mode).or(self.in_force.forced).map_or(0, |mode| {
-                let state = 1 << 11 | u16::from(link.is_some()) << 10;
-                (mode.speed_code() as u16) << 14 | u16::from(mode.full_duplex) << 13 | state
-            }),
+            (PSSR, link) => link
+                .map(|link| link.mode)
+                .or(self.in_force.forced)
+                .map_or(0, |mode| {
+                    let state = (1 << 11) | (u16::from(link.is_some()) << 10);
+                    ((mode.speed_code() as u16) << 14) | (u16::from(mode.full_duplex) << 13) | state
+                }),
             _ => self.regs[register],
         }
     }
@@ -266,7 +298,11 @@ impl Phy {
             (self.silenced, self.cure_steps) = (false, 0);
         }
         let switched = (value ^ self.regs[BMCR]) & (POWER_DOWN | LOOPBACK) != 0;
-        self.regs[BMCR] = if self.bits_stick { value } else { value & !(RESET | RESTART) };
+        self.regs[BMCR] = if self.bits_stick {
+            value
+        } else {
+            value & !(RESET | RESTART)
+        };
         if switched || value & (RESET | RESTART) != 0 {
             self.restart(now);
         }

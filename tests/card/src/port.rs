@@ -52,7 +52,9 @@ impl Port {
     /// The ports of one card, which share its EEPROM.
     pub fn all(setup: &Setup) -> Vec<Self> {
         let eeprom = Arc::new(Mutex::new(eeprom::Eeprom::new(setup)));
-        (0..setup.card.ports).map(|function| Self::new(setup, function, eeprom.clone())).collect()
+        (0..setup.card.ports)
+            .map(|function| Self::new(setup, function, eeprom.clone()))
+            .collect()
     }
 
     fn new(setup: &Setup, function: u8, eeprom: Arc<Mutex<eeprom::Eeprom>>) -> Self {
@@ -83,7 +85,13 @@ impl Port {
     /// When something next happens by itself.
     pub fn next_event(&self) -> Option<Time> {
         let mac = &self.mac;
-        let events = [self.phy.due, mac.mdic.due, mac.flow.due(), self.wire.due(), mac.interrupts.due()];
+        let events = [
+            self.phy.due,
+            mac.mdic.due,
+            mac.flow.due(),
+            self.wire.due(),
+            mac.interrupts.due(),
+        ];
         events.into_iter().flatten().min()
     }
 
@@ -114,7 +122,10 @@ impl Port {
     }
 
     pub(crate) fn moment(&self) -> Moment {
-        Moment { time: self.now, accesses: self.counts.accesses }
+        Moment {
+            time: self.now,
+            accesses: self.counts.accesses,
+        }
     }
 
     pub(crate) fn in_pcix_mode(&self) -> bool {
@@ -124,9 +135,10 @@ impl Port {
     fn decodes(&mut self, offset: u32) -> bool {
         self.counts.accesses += 1;
         let exists = Register::at(offset).is_some_and(|register| register.is_on(self.chip));
-        self.rules.check(Rule::MissingRegister, exists && offset % 4 == 0, || {
-            format!("this chip has no {}", name(offset))
-        })
+        self.rules
+            .check(Rule::MissingRegister, exists && offset % 4 == 0, || {
+                format!("this chip has no {}", name(offset))
+            })
     }
 
     pub(crate) fn read_register(&mut self, offset: u32) -> u32 {

@@ -243,10 +243,15 @@ pub(crate) struct Registers {
 impl Registers {
     pub fn new() -> Self {
         let words = MEMORY_BAR_SIZE as usize / 4;
-        let mut registers = Self { values: vec![0; words], written: vec![None; words] };
+        let mut registers = Self {
+            values: vec![0; words],
+            written: vec![None; words],
+        };
         for register in TABLE {
             if let Start::Kept(value) = register.start {
-                register.offsets().for_each(|offset| registers[offset] = value);
+                register
+                    .offsets()
+                    .for_each(|offset| registers[offset] = value);
             }
         }
         registers

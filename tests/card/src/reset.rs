@@ -55,7 +55,8 @@ impl Port {
         self.regs.reset(&mut self.noise);
         self.mac = Mac::default();
         self.mac.reset.pba = self.regs[PBA];
-        self.faults.retain(|fault| !matches!(fault, Fault::TransmitHang | Fault::ReceiveHang));
+        self.faults
+            .retain(|fault| !matches!(fault, Fault::TransmitHang | Fault::ReceiveHang));
         self.eeprom.lock().unwrap().release(self.function);
         self.phy.hold_in_reset(false, self.now);
     }
@@ -66,13 +67,16 @@ impl Port {
             format!("CTRL.RST came by the {path:?} path, and this chip needs the {wanted:?} path")
         });
         let (ims, dma) = (self.regs[IMS], self.mac.reset.dma);
-        self.rules.check(Rule::ResetQuiesce, ims == 0, || format!("a reset with IMS {ims:#x}"));
+        self.rules.check(Rule::ResetQuiesce, ims == 0, || {
+            format!("a reset with IMS {ims:#x}")
+        });
         let stopped = matches!(dma, Dma::NeverStarted | Dma::StoppedAt(_));
         self.rules.check(Rule::ResetQuiesce, stopped, || {
             "a reset before RCTL.EN and TCTL.EN were cleared and the writes flushed".into()
         });
         if let Dma::StoppedAt(time) = dma {
-            self.rules.check_wait(Rule::ResetDrain, self.now - time, DRAIN, "DMA was stopped");
+            self.rules
+                .check_wait(Rule::ResetDrain, self.now - time, DRAIN, "DMA was stopped");
         }
 
         self.counts.resets += 1;
@@ -104,7 +108,8 @@ impl Port {
         }
         if let Some((began, takes)) = self.mac.reset.reloading.take() {
             let after = "the EEPROM's reload began";
-            self.rules.check_wait(Rule::ResetRecovery, self.now - began, takes, after);
+            self.rules
+                .check_wait(Rule::ResetRecovery, self.now - began, takes, after);
         }
     }
 
@@ -119,7 +124,7 @@ impl Port {
     pub(crate) fn write_pba(&mut self, value: u32) {
         self.regs.store(PBA, value);
         let rx = self.regs[PBA] & 0xffff;
-        self.regs[PBA] = (PACKET_BUFFER_KIB - rx) << 16 | rx;
+        self.regs[PBA] = ((PACKET_BUFFER_KIB - rx) << 16) | rx;
     }
 
     /// RCTL or TCTL, which have EN in the same place.
@@ -142,9 +147,10 @@ impl Port {
             format!("started with PBA {pba:#x}, but {in_force:#x} is in force until a reset")
         });
         if !self.chip.is_82540_or_later() {
-            self.rules.check(Rule::EepromReload, !self.mac.reset.needs_reload, || {
-                "started without CTRL_EXT.EE_RST since the reset".into()
-            });
+            self.rules
+                .check(Rule::EepromReload, !self.mac.reset.needs_reload, || {
+                    "started without CTRL_EXT.EE_RST since the reset".into()
+                });
         }
         if self.in_pcix_mode() && self.chip.has_mmrbc_erratum() {
             let mmrbc = self.config.mmrbc();

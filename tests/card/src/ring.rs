@@ -21,8 +21,20 @@ pub(crate) struct Ring {
     pub tail: u32,
 }
 
-pub(crate) const TX: Ring = Ring { low: TDBAL, high: TDBAH, length: TDLEN, head: TDH, tail: TDT };
-pub(crate) const RX: Ring = Ring { low: RDBAL, high: RDBAH, length: RDLEN, head: RDH, tail: RDT };
+pub(crate) const TX: Ring = Ring {
+    low: TDBAL,
+    high: TDBAH,
+    length: TDLEN,
+    head: TDH,
+    tail: TDT,
+};
+pub(crate) const RX: Ring = Ring {
+    low: RDBAL,
+    high: RDBAH,
+    length: RDLEN,
+    head: RDH,
+    tail: RDT,
+};
 
 /// The card's copy of a descriptor.
 #[derive(Clone, Copy)]
@@ -50,7 +62,11 @@ impl Port {
     /// How many descriptors lie from the head to the tail.
     pub(crate) fn available(&self, ring: Ring) -> usize {
         let (head, tail) = (self.regs[ring.head], self.regs[ring.tail]);
-        (if tail >= head { tail - head } else { (tail + self.ring_size(ring)).saturating_sub(head) }) as usize
+        (if tail >= head {
+            tail - head
+        } else {
+            (tail + self.ring_size(ring)).saturating_sub(head)
+        }) as usize
     }
 
     pub(crate) fn move_head(&mut self, ring: Ring, past: &Descriptor) {
@@ -58,7 +74,14 @@ impl Port {
     }
 
     /// Returns whether what has been fetched still stands.
-    pub(crate) fn write_ring(&mut self, ring: Ring, offset: u32, value: u32, enabled: bool, fetched: usize) -> bool {
+    pub(crate) fn write_ring(
+        &mut self,
+        ring: Ring,
+        offset: u32,
+        value: u32,
+        enabled: bool,
+        fetched: usize,
+    ) -> bool {
         if offset != ring.tail {
             let in_use = enabled && (offset == ring.head || self.available(ring) > 0);
             self.rules.check(Rule::RingInUse, !in_use, || {
@@ -69,7 +92,10 @@ impl Port {
         let stands = offset == ring.tail && self.available(ring) >= fetched;
         if offset == ring.tail && enabled {
             self.rules.check(Rule::DescriptorOwned, stands, || {
-                format!("{} = {value} takes back descriptors, or overtakes the head", name(offset))
+                format!(
+                    "{} = {value} takes back descriptors, or overtakes the head",
+                    name(offset)
+                )
             });
         }
         stands
@@ -84,7 +110,11 @@ impl Port {
         let base = self.judge_ring(ring)?;
         let index = (self.regs[ring.head] + fetched as u32) % self.ring_size(ring);
         let home = base.wrapping_add(16 * u64::from(index));
-        Some(Descriptor { index, home, bits: self.read_descriptor(home) })
+        Some(Descriptor {
+            index,
+            home,
+            bits: self.read_descriptor(home),
+        })
     }
 
     /// Just before the card is done with it.
@@ -105,21 +135,39 @@ impl Port {
     /// Judged in use, as a register test may write anything. Returns the base of a usable ring.
     fn judge_ring(&mut self, ring: Ring) -> Option<u64> {
         for half in [ring.low, ring.high] {
-            self.rules.check(Rule::RingUndefined, self.regs.written(half).is_some(), || {
-                format!("the ring is in use, and {} was not written since the reset", name(half))
-            });
+            self.rules.check(
+                Rule::RingUndefined,
+                self.regs.written(half).is_some(),
+                || {
+                    format!(
+                        "the ring is in use, and {} was not written since the reset",
+                        name(half)
+                    )
+                },
+            );
         }
         for (offset, multiple) in [(ring.low, 16), (ring.length, 128)] {
             let value = self.regs.written(offset).unwrap_or(0);
-            self.rules.check(Rule::RingAlignment, value % multiple == 0, || {
-                format!("{} = {value:#x} is no multiple of {multiple}", name(offset))
-            });
+            self.rules
+                .check(Rule::RingAlignment, value % multiple == 0, || {
+                    format!("{} = {value:#x} is no multiple of {multiple}", name(offset))
+                });
         }
-        let (size, head, tail) = (self.ring_size(ring), self.regs[ring.head], self.regs[ring.tail]);
-        let inside = self.rules.check(Rule::RingPointer, head < size && tail < size, || {
-            format!("{} = {head} and {} = {tail} in a ring of {size}", name(ring.head), name(ring.tail))
-        });
-        let base = u64::from(self.regs[ring.high]) << 32 | u64::from(self.regs[ring.low]);
+        let (size, head, tail) = (
+            self.ring_size(ring),
+            self.regs[ring.head],
+            self.regs[ring.tail],
+        );
+        let inside = self
+            .rules
+            .check(Rule::RingPointer, head < size && tail < size, || {
+                format!(
+                    "{} = {head} and {} = {tail} in a ring of {size}",
+                    name(ring.head),
+                    name(ring.tail)
+                )
+            });
+        let base = (u64::from(self.regs[ring.high]) << 32) | u64::from(self.regs[ring.low]);
         self.judge_64k("a ring", base, self.regs[ring.length].into());
         inside.then_some(base)
     }

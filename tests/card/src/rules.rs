@@ -129,7 +129,9 @@ impl Rules {
         let short = self.short_waits.entry(rule).or_default();
         *short = if long_enough { 0 } else { *short + 1 };
         let kept = *short < SHORT_WAITS_IN_A_ROW;
-        self.check(rule, kept, || format!("{waited:?} passed after {after}, not {owed:?}"));
+        self.check(rule, kept, || {
+            format!("{waited:?} passed after {after}, not {owed:?}")
+        });
     }
 
     /// For a state that may be wrong in passing. `right` is None while there is nothing to judge.

@@ -69,7 +69,10 @@ impl Port {
     }
 
     fn buffer_size(&self) -> usize {
-        match (self.regs[RCTL] >> rctl::BSIZE_SHIFT & 3, self.regs.has(RCTL, rctl::BSEX)) {
+        match (
+            (self.regs[RCTL] >> rctl::BSIZE_SHIFT) & 3,
+            self.regs.has(RCTL, rctl::BSEX),
+        ) {
             (code @ 1.., true) => 32768 >> code,
             (code, _) => 2048 >> code,
         }
@@ -132,7 +135,9 @@ impl Port {
 
     fn describe(&self, mut bytes: Vec<u8>, passed: Passed, intact: bool) -> Frame {
         let verdict = self.check_checksums(&bytes[..bytes.len() - FCS]);
-        let tag = self.tag_of(&bytes).filter(|_| self.regs.has(CTRL, ctrl::VME));
+        let tag = self
+            .tag_of(&bytes)
+            .filter(|_| self.regs.has(CTRL, ctrl::VME));
         if tag.is_some() {
             bytes.drain(12..16);
         }
@@ -154,11 +159,18 @@ impl Port {
                 | flag(IPE, verdict.ip == Some(false)),
             special: tag.unwrap_or(0),
         };
-        Frame { bytes, report, stored: 0 }
+        Frame {
+            bytes,
+            report,
+            stored: 0,
+        }
     }
 
     pub(crate) fn run_receiver(&mut self) {
-        while self.regs.has(RCTL, rctl::EN) && self.may_dma() && !self.faults.contains(&Fault::ReceiveHang) {
+        while self.regs.has(RCTL, rctl::EN)
+            && self.may_dma()
+            && !self.faults.contains(&Fault::ReceiveHang)
+        {
             self.prefetch_rx();
             if self.mac.rx.cache.is_empty() {
                 break;
@@ -192,9 +204,16 @@ impl Port {
     /// By the longest frame that could come, so that no long frame is needed to find the fault.
     fn judge_buffer(&mut self, address: u64) {
         let unlimited = self.regs.has(RCTL, rctl::LPE | rctl::SBP);
-        let reach = self.buffer_size().min(if unlimited { usize::MAX } else { LONGEST }) as u64;
+        let reach = self
+            .buffer_size()
+            .min(if unlimited { usize::MAX } else { LONGEST }) as u64;
         self.judge_64k("a receive buffer", address, reach);
-        let gaps = self.mac.rx.cache.iter().map(|other| other.buffer().abs_diff(address));
+        let gaps = self
+            .mac
+            .rx
+            .cache
+            .iter()
+            .map(|other| other.buffer().abs_diff(address));
         let gap = gaps.filter(|gap| *gap > 0).min().unwrap_or(reach);
         self.rules.check(Rule::RxBufferSize, gap >= reach, || {
             format!("two buffers are {gap} bytes apart, and RCTL lets the card write {reach}")
@@ -217,15 +236,21 @@ impl Port {
         let mut report = frame.report;
         if frame.stored < frame.bytes.len() {
             // These fields count only with EOP.
-            let (checksum, errors, special) = (self.noise.u16(..), self.noise.u8(..), self.noise.u16(..));
-            report = Report { checksum, status: DD, errors, special };
+            let (checksum, errors, special) =
+                (self.noise.u16(..), self.noise.u8(..), self.noise.u16(..));
+            report = Report {
+                checksum,
+                status: DD,
+                errors,
+                special,
+            };
         } else if self.setup.has(Quirk::LastBufferLengthZero) {
             length %= size;
         }
         self.write_back_rx(&descriptor, length as u16, report);
         self.move_head(RX, &descriptor);
 
-        let fraction = 1 + (self.regs[RCTL] >> rctl::RDMTS_SHIFT & 3);
+        let fraction = 1 + ((self.regs[RCTL] >> rctl::RDMTS_SHIFT) & 3);
         if self.available(RX) == (self.ring_size(RX) >> fraction) as usize {
             self.raise(icr::RXDMT0);
         }

@@ -109,9 +109,15 @@ impl Setup {
             seed: 0,
         };
         for option in options.iter().map(AsRef::as_ref) {
-            setup.take(option).map_err(|error| format!("{option}: {error}"))?;
+            setup
+                .take(option)
+                .map_err(|error| format!("{option}: {error}"))?;
         }
-        match setup.eeprom.iter().find(|(word, _)| *word >= setup.eeprom_words) {
+        match setup
+            .eeprom
+            .iter()
+            .find(|(word, _)| *word >= setup.eeprom_words)
+        {
             Some((word, _)) => Err(format!("the EEPROM has no word {word:#x}")),
             None => Ok(setup),
         }
@@ -156,9 +162,11 @@ impl Setup {
             }
             "seed" => self.seed = number(value)?,
             _ => {
-                return Err("the keys are bus, partner, negotiation-ms, eeprom-words, eeprom, \
+                return Err(
+                    "the keys are bus, partner, negotiation-ms, eeprom-words, eeprom, \
                             quirks, tolerate and seed"
-                    .into())
+                        .into(),
+                )
             }
         }
         Ok(())

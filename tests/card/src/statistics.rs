@@ -53,10 +53,20 @@ pub(crate) struct Good {
     sizes: u32,
 }
 
-pub(crate) const RECEIVED: Good =
-    Good { packets: GPRC, octets: GORCL, broadcast: BPRC, multicast: MPRC, sizes: PRC64 };
-pub(crate) const SENT: Good =
-    Good { packets: GPTC, octets: GOTCL, broadcast: BPTC, multicast: MPTC, sizes: PTC64 };
+pub(crate) const RECEIVED: Good = Good {
+    packets: GPRC,
+    octets: GORCL,
+    broadcast: BPRC,
+    multicast: MPRC,
+    sizes: PRC64,
+};
+pub(crate) const SENT: Good = Good {
+    packets: GPTC,
+    octets: GOTCL,
+    broadcast: BPTC,
+    multicast: MPTC,
+    sizes: PTC64,
+};
 
 impl Port {
     pub(crate) fn read_counter(&mut self, offset: u32) -> u32 {
@@ -74,7 +84,7 @@ impl Port {
     }
 
     fn count_octets(&mut self, low: u32, octets: usize) {
-        let old = u64::from(self.regs[low + 4]) << 32 | u64::from(self.regs[low]);
+        let old = (u64::from(self.regs[low + 4]) << 32) | u64::from(self.regs[low]);
         let new = old.saturating_add(octets as u64);
         (self.regs[low], self.regs[low + 4]) = (new as u32, (new >> 32) as u32);
     }

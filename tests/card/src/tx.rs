@@ -40,7 +40,9 @@ impl State {
     }
 
     pub fn next_frame(&mut self) -> Option<Vec<u8>> {
-        self.fifo.pop_front().inspect(|frame| self.fifo_used -= room_for(frame.len()))
+        self.fifo
+            .pop_front()
+            .inspect(|frame| self.fifo_used -= room_for(frame.len()))
     }
 }
 
@@ -79,7 +81,12 @@ impl Port {
 
     /// In descriptors, if the cache holds the end of a frame.
     fn frame_length(&self) -> Option<usize> {
-        self.mac.tx.cache.iter().position(Descriptor::ends_frame).map(|last| last + 1)
+        self.mac
+            .tx
+            .cache
+            .iter()
+            .position(Descriptor::ends_frame)
+            .map(|last| last + 1)
     }
 
     /// Returns whether it got on.
@@ -106,7 +113,9 @@ impl Port {
             return false;
         };
         let length = self.frame_length();
-        if first.kind() == Kind::Context && (length.is_some() || !self.setup.has(Quirk::LongFramesHang)) {
+        if first.kind() == Kind::Context
+            && (length.is_some() || !self.setup.has(Quirk::LongFramesHang))
+        {
             self.mac.tx.cache.pop_front();
             self.mac.tx.contexts[usize::from(first.has(TSE))] = Some(first.context());
             self.move_head(TX, &first);
@@ -122,7 +131,11 @@ impl Port {
     }
 
     fn complete(&mut self, descriptors: &[Descriptor]) {
-        let report = if self.chip == Chip::I82544 { RS | RPS } else { RS };
+        let report = if self.chip == Chip::I82544 {
+            RS | RPS
+        } else {
+            RS
+        };
         for descriptor in descriptors {
             self.judge_untouched(TX, descriptor);
         }
@@ -149,8 +162,12 @@ impl Port {
     }
 
     fn write_back_threshold(&self) -> usize {
-        let per_unit = if self.regs.has(TXDCTL, TXDCTL_GRAN) { 1 } else { 4 };
-        (self.regs[TXDCTL] >> 16 & 0x3f) as usize * per_unit
+        let per_unit = if self.regs.has(TXDCTL, TXDCTL_GRAN) {
+            1
+        } else {
+            4
+        };
+        ((self.regs[TXDCTL] >> 16) & 0x3f) as usize * per_unit
     }
 
     pub(crate) fn write_back_tx(&mut self) {

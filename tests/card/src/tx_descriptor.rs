@@ -91,7 +91,11 @@ impl Descriptor {
 
     /// CSS and CSO.
     pub fn legacy_span(&self) -> Span {
-        Span { start: self.field(104, 8), offset: self.field(80, 8), end: 0 }
+        Span {
+            start: self.field(104, 8),
+            offset: self.field(80, 8),
+            end: 0,
+        }
     }
 
     pub fn context(&self) -> Context {

@@ -30,7 +30,7 @@ const ARP_REQUEST: u16 = 1;
 impl Port {
     /// WUC and PMCSR show the same two bits.
     pub(crate) fn pmcsr_high_byte(&self) -> u8 {
-        u8::from(self.regs.has(WUC, PME_STATUS)) << 7 | u8::from(self.regs.has(WUC, PME_EN))
+        (u8::from(self.regs.has(WUC, PME_STATUS)) << 7) | u8::from(self.regs.has(WUC, PME_EN))
     }
 
     pub(crate) fn write_pmcsr_high_byte(&mut self, byte: u8) {
@@ -66,12 +66,14 @@ impl Port {
             return;
         }
         let is_broadcast = frame[..6] == BROADCAST;
-        let is_addressed = is_broadcast || self.matches_exactly(frame) || armed && self.filter(frame).is_some();
+        let is_addressed =
+            is_broadcast || self.matches_exactly(frame) || armed && self.filter(frame).is_some();
         if !is_addressed || !self.passes_vlan_filter(frame) {
             return;
         }
         // RCTL.MPE is no substitute for the group's bit [SDM 144].
-        let is_hashed = filters & MC != 0 && is_group(frame) && !is_broadcast && self.matches_hash(frame);
+        let is_hashed =
+            filters & MC != 0 && is_group(frame) && !is_broadcast && self.matches_hash(frame);
         let matches = [
             (MAG, self.is_magic(frame)),
             (EX, self.matches_exactly(frame)),
@@ -87,7 +89,10 @@ impl Port {
             self.regs[WUC] |= PME_STATUS;
             self.regs[WUPL] = frame.len().min(2047) as u32;
             for (word, bytes) in (WUPM..WUPM + 128).step_by(4).zip(frame.chunks(4)) {
-                self.regs[word] = bytes.iter().rev().fold(0, |word, byte| word << 8 | u32::from(*byte));
+                self.regs[word] = bytes
+                    .iter()
+                    .rev()
+                    .fold(0, |word, byte| (word << 8) | u32::from(*byte));
             }
         }
     }
@@ -100,9 +105,11 @@ impl Port {
     /// The bit of the filter that finds one of the card's IP addresses in the frame.
     fn match_ip(&self, frame: &[u8]) -> Option<u32> {
         let (ethertype, packet) = self.payload(frame)?;
-        let holds = |at: usize, word: u32| packet.get(at..at + 4) == Some(&self.regs[word].to_le_bytes());
+        let holds =
+            |at: usize, word: u32| packet.get(at..at + 4) == Some(&self.regs[word].to_le_bytes());
         let has_ipv4 = |at| (0..4).any(|n| self.regs.has(IPAV, 1 << n) && holds(at, IP4AT + 8 * n));
-        let has_ipv6 = self.regs.has(IPAV, IPAV_V60) && (0..4).all(|n| holds(24 + 4 * n as usize, IP6AT + 4 * n));
+        let has_ipv6 = self.regs.has(IPAV, IPAV_V60)
+            && (0..4).all(|n| holds(24 + 4 * n as usize, IP6AT + 4 * n));
         match ethertype {
             ETHERTYPE_ARP if be16(packet, 6)? == ARP_REQUEST && has_ipv4(24) => Some(ARP),
             IPV4 if has_ipv4(16) => Some(DIRECTED_IPV4),
@@ -114,7 +121,8 @@ impl Port {
     fn matches_flexible(&self, index: u32, frame: &[u8]) -> bool {
         let length = self.regs[FFLT + 8 * index].min(128);
         let agrees = |(at, byte): (u32, &u8)| {
-            !self.regs.has(FFMT + 8 * at, 1 << index) || (self.regs[FFVT + 8 * at] >> (8 * index)) as u8 == *byte
+            !self.regs.has(FFMT + 8 * at, 1 << index)
+                || (self.regs[FFVT + 8 * at] >> (8 * index)) as u8 == *byte
         };
         frame.len() >= length as usize && (0..length).zip(frame).all(agrees)
     }

@@ -23,7 +23,9 @@ pub(crate) fn append_fcs(frame: &mut Vec<u8>) {
 }
 
 pub(crate) fn has_good_fcs(frame: &[u8]) -> bool {
-    frame.split_last_chunk().is_some_and(|(data, fcs)| crc32fast::hash(data).to_le_bytes() == *fcs)
+    frame
+        .split_last_chunk()
+        .is_some_and(|(data, fcs)| crc32fast::hash(data).to_le_bytes() == *fcs)
 }
 
 /// Pads a frame, and gives it its FCS.
@@ -66,7 +68,11 @@ pub(crate) struct Wire {
 impl Wire {
     pub fn due(&self) -> Option<Time> {
         let (outgoing, incoming) = (self.outgoing.as_ref(), self.incoming.as_ref());
-        let events = [outgoing.map(|out| out.0), incoming.map(|in_| in_.0), self.partner_paused_until];
+        let events = [
+            outgoing.map(|out| out.0),
+            incoming.map(|in_| in_.0),
+            self.partner_paused_until,
+        ];
         events.into_iter().flatten().min()
     }
 }
@@ -99,18 +105,25 @@ impl Port {
     }
 
     pub(crate) fn can_send(&self) -> bool {
-        self.mac.link.up || self.leaks() || self.loops_back() && self.setup.has(Quirk::LbmLoopbackOnly)
+        self.mac.link.up
+            || self.leaks()
+            || self.loops_back() && self.setup.has(Quirk::LbmLoopbackOnly)
     }
 
     pub(crate) fn finish_frames(&mut self) {
-        self.wire.partner_paused_until.take_if(|until| *until <= self.now);
+        self.wire
+            .partner_paused_until
+            .take_if(|until| *until <= self.now);
         match self.wire.outgoing.take_if(|(end, _)| *end <= self.now) {
             Some((_, Outgoing::Frame(frame))) => self.finish_sending(frame),
             Some((_, Outgoing::Pause(quanta))) => self.finish_pause(quanta),
             None => {}
         }
         if let Some((_, mut frame)) = self.wire.incoming.take_if(|(end, _)| *end <= self.now) {
-            if let Some(last) = frame.last_mut().filter(|_| self.faults.contains(&Fault::BadFcs)) {
+            if let Some(last) = frame
+                .last_mut()
+                .filter(|_| self.faults.contains(&Fault::BadFcs))
+            {
                 *last ^= 1;
             }
             if self.phy.link.is_some() && self.is_in_step() {
@@ -151,16 +164,20 @@ impl Port {
 
     pub(crate) fn start_frames(&mut self) {
         let mode = self.mac_mode();
-        let end = |now: Time, length: usize, speed| now + bit_times(8 * (length + PREAMBLE_AND_GAP), speed);
+        let end = |now: Time, length: usize, speed| {
+            now + bit_times(8 * (length + PREAMBLE_AND_GAP), speed)
+        };
         let may_send = self.can_send() && self.wire.outgoing.is_none();
-        let has_frame = self.regs.has(TCTL, tctl::EN) && !self.mac.flow.is_paused() && self.mac.tx.has_frame();
+        let has_frame =
+            self.regs.has(TCTL, tctl::EN) && !self.mac.flow.is_paused() && self.mac.tx.has_frame();
         if self.phy.link.is_none() {
             self.wire.queue.clear();
             self.wire.urgent.clear();
         }
 
         // At half duplex the two take turns: the card loses one collision, and then has the wire.
-        let (mut card_goes, mut partner_goes) = (may_send && has_frame, self.wire.incoming.is_none());
+        let (mut card_goes, mut partner_goes) =
+            (may_send && has_frame, self.wire.incoming.is_none());
         let mut start = self.now;
         if !mode.full_duplex {
             self.wire.deferred |= card_goes && !partner_goes;
@@ -176,7 +193,8 @@ impl Port {
         if let Some(quanta) = self.mac.flow.to_send.take_if(|_| may_send) {
             self.wire.outgoing = Some((end(start, SHORTEST, mode.speed), Outgoing::Pause(quanta)));
         } else if let Some(frame) = card_goes.then(|| self.mac.tx.next_frame()).flatten() {
-            self.wire.outgoing = Some((end(start, frame.len(), mode.speed), Outgoing::Frame(frame)));
+            self.wire.outgoing =
+                Some((end(start, frame.len(), mode.speed), Outgoing::Frame(frame)));
             self.count_contention();
         }
         if let Some(link) = self.phy.link.filter(|_| partner_goes) {

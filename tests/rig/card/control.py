@@ -123,7 +123,9 @@ class Control:
             with socket.socket(socket.AF_UNIX) as connection:
                 connection.settimeout(PATIENCE_SECONDS)
                 connection.connect(str(self._socket))
-                connection.sendall(f"{json.dumps({'operation': operation, **arguments})}\n".encode())
+                connection.sendall(
+                    f"{json.dumps({'operation': operation, **arguments})}\n".encode()
+                )
                 with connection.makefile() as replies:
                     reply = json.loads(replies.readline())
         except (OSError, ValueError) as error:

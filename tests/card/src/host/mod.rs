@@ -58,8 +58,21 @@ impl Slot {
             // A full backlog drops frames, as a busy switch does.
             let _ = self.to_cable.try_send(frame);
         }
-        if let Some(report) = plugged.port.rules.fatal.as_ref().filter(|_| !plugged.breach_reported) {
-            println!("{report}{}", if self.number == 0 { "" } else { ", on the second port" });
+        if let Some(report) = plugged
+            .port
+            .rules
+            .fatal
+            .as_ref()
+            .filter(|_| !plugged.breach_reported)
+        {
+            println!(
+                "{report}{}",
+                if self.number == 0 {
+                    ""
+                } else {
+                    ", on the second port"
+                }
+            );
             plugged.breach_reported = true;
         }
     }
@@ -71,7 +84,10 @@ impl Slot {
             self.publish(&mut plugged);
             plugged.alarm = plugged.port.next_event().unwrap_or(Time::MAX);
             // Never so briefly that the guest's accesses find the lock always taken.
-            let wait = plugged.alarm.saturating_sub(self.power_on.elapsed()).max(Time::from_micros(20));
+            let wait = plugged
+                .alarm
+                .saturating_sub(self.power_on.elapsed())
+                .max(Time::from_micros(20));
             plugged = self.alarm_moved.wait_timeout(plugged, wait).unwrap().0;
         }
     }
@@ -81,7 +97,12 @@ pub fn serve(port: Port, number: usize, directory: &Path, power_on: Instant) -> 
     let listen = |name| UnixListener::bind(directory.join(format!("{name}{number}")));
     let (pci, cable, control) = (listen("pci")?, listen("cable")?, listen("control")?);
     let (to_cable, from_card) = sync_channel(BACKLOG);
-    let plugged = Plugged { port, intx: Intx::default(), alarm: Time::ZERO, breach_reported: false };
+    let plugged = Plugged {
+        port,
+        intx: Intx::default(),
+        alarm: Time::ZERO,
+        breach_reported: false,
+    };
     let slot = Arc::new(Slot {
         plugged: Mutex::new(plugged),
         alarm_moved: Condvar::new(),

@@ -23,12 +23,20 @@ pub fn serve(slot: &Slot, listener: UnixListener) -> Result<(), vfio_user::Error
         };
         let region_info = vfio_region_info {
             argsz: size_of::<vfio_region_info>() as u32,
-            flags: if size == 0 { 0 } else { VFIO_REGION_INFO_FLAG_READ | VFIO_REGION_INFO_FLAG_WRITE },
+            flags: if size == 0 {
+                0
+            } else {
+                VFIO_REGION_INFO_FLAG_READ | VFIO_REGION_INFO_FLAG_WRITE
+            },
             index,
             size: size.into(),
             ..Default::default()
         };
-        ServerRegion { region_info, sparse_areas: Vec::new(), mmap_fd: None }
+        ServerRegion {
+            region_info,
+            sparse_areas: Vec::new(),
+            mmap_fd: None,
+        }
     });
     let irqs = (0..VFIO_PCI_NUM_IRQS).map(|index| IrqInfo {
         index,
@@ -36,7 +44,8 @@ pub fn serve(slot: &Slot, listener: UnixListener) -> Result<(), vfio_user::Error
         // The second never fires, but QEMU warns of a device without it.
         count: matches!(index, VFIO_PCI_INTX_IRQ_INDEX | VFIO_PCI_ERR_IRQ_INDEX).into(),
     });
-    Server::from_owned_fd(listener.into(), true, irqs.collect(), regions.collect()).run(&mut Device(slot))
+    Server::from_owned_fd(listener.into(), true, irqs.collect(), regions.collect())
+        .run(&mut Device(slot))
 }
 
 struct Device<'a>(&'a Slot);
@@ -60,16 +69,28 @@ impl ServerBackend for Device<'_> {
         Ok(())
     }
 
-    fn dma_map(&mut self, _: DmaMapFlags, offset: u64, address: u64, size: u64, file: Option<File>) -> io::Result<()> {
+    fn dma_map(
+        &mut self,
+        _: DmaMapFlags,
+        offset: u64,
+        address: u64,
+        size: u64,
+        file: Option<File>,
+    ) -> io::Result<()> {
         // What comes without a file is ROM, where no card has any business.
         if let Some(file) = file {
-            self.0.with(|port, _| port.memory.map(address, size, file, offset));
+            self.0
+                .with(|port, _| port.memory.map(address, size, file, offset));
         }
         Ok(())
     }
 
     fn dma_unmap(&mut self, flags: DmaUnmapFlags, address: u64, size: u64) -> io::Result<()> {
-        let size = if flags.contains(DmaUnmapFlags::UNMAP_ALL) { u64::MAX } else { size };
+        let size = if flags.contains(DmaUnmapFlags::UNMAP_ALL) {
+            u64::MAX
+        } else {
+            size
+        };
         self.0.with(|port, _| port.memory.unmap(address, size));
         Ok(())
     }
@@ -79,7 +100,14 @@ impl ServerBackend for Device<'_> {
         Ok(())
     }
 
-    fn set_irqs(&mut self, index: u32, flags: u32, _: u32, _: u32, mut files: Vec<File>) -> io::Result<()> {
+    fn set_irqs(
+        &mut self,
+        index: u32,
+        flags: u32,
+        _: u32,
+        _: u32,
+        mut files: Vec<File>,
+    ) -> io::Result<()> {
         if index == VFIO_PCI_INTX_IRQ_INDEX {
             self.0.with(|_, intx| {
                 intx.masked = flags & VFIO_IRQ_SET_ACTION_MASK != 0;

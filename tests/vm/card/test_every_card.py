@@ -1,0 +1,69 @@
+"""Each driver on each ID of the strict model, in each bus mode."""
+
+import pytest
+
+from rig.card.spec import PRODUCTS, Card
+from vm.support.capture import mac_address
+from vm.support.traffic import checksum_errors, tcp, transfer, udp
+
+DRIVERS = ("e1000",)
+# One ID of each chip, in its default mode, is part of make test.
+FIRST_OF_CHIP = {product.chip: product.id for product in reversed(PRODUCTS.values())}
+
+
+def cases():
+    for driver in DRIVERS:
+        for product in PRODUCTS.values():
+            for bus in product.buses:
+                card = Card(product.id, bus=bus)
+                marks = [pytest.mark.vm(driver=driver, card=card)]
+                if (product.id, bus) != (FIRST_OF_CHIP[product.chip], product.buses[0]):
+                    marks.append(pytest.mark.every_card)
+                yield pytest.param(card, id=f"{driver}-{product.id}-{bus}", marks=marks)
+
+
+pytestmark = pytest.mark.parametrize("card", list(cases()))
+
+
+def test_probe(guest, card):
+    for port in range(PRODUCTS[card.id].ports):
+        device = f"/sys/bus/pci/devices/{guest.pci_address[:-1]}{port}"
+        assert guest.read(f"{device}/device") == f"0x{card.id}"
+        address = guest.run(f"cat {device}/net/*/address").stdout.strip()
+        assert address == f"02:82:54:00:00:1{port}"
+    assert mac_address(guest) == "02:82:54:00:00:10"
+    assert guest.run("cat /sys/class/net/eth0/{speed,duplex}").stdout.split() == ["1000", "full"]
+
+    state = guest.card.state()
+    assert bool(state.registers["STATUS"] & 1 << 13) == (card.bus == "pcix")
+    assert {"reset-path", "mdic-busy", "ring-undefined"} <= state.exercised
+    assert not state.breached
+
+
+def test_traffic(guest, card):
+    before = guest.card.state()
+    flows = [
+        flow
+        for direction in ("out", "in")
+        for version in (4, 6)
+        for flow in (
+            tcp(direction, 500_000, version=version),
+            udp(direction, 1001, version=version),
+        )
+    ]
+    transfer(guest, *flows)
+
+    after = guest.card.state()
+    assert (checksum_errors(guest), checksum_errors(guest.peer)) == (0, 0)
+    assert after.counts["frames_lost"] == before.counts["frames_lost"]
+    assert after.counts["resets"] == before.counts["resets"]
+    assert {"tx-context", "tso-sentinel"} <= after.exercised
+    # Only the C driver gets here with a breach.
+    assert set(after.breached - before.breached) <= {"pcix-end-address"}
+
+
+def test_self_test(guest, card):
+    before = guest.card.state()
+    result = guest.run("ethtool -t eth0 offline", check=False)
+    assert "The test result is PASS" in result.stdout, result.stdout
+    assert set(guest.card.state().breached - before.breached) <= {"write-merge"}
