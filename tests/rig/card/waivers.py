@@ -3,7 +3,7 @@
 C_DRIVER = {
     "pcix-end-address": (
         "e1000_tx_map applies the 82544's workaround to a fragment's page and length, and leaves"
-        " out its offset in the page. It goes wrong whenever that offset is no multiple of 8."
+        " out its offset in the page. It can go wrong when that offset is no multiple of 8."
     ),
     "write-merge": (
         "The loopback self-test writes each ring's BAL, BAH and LEN upwards"

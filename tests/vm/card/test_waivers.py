@@ -7,13 +7,15 @@ from vm.support.traffic import tcp, transfer
 pytestmark = [pytest.mark.slow, pytest.mark.rig_only, pytest.mark.vm(driver="e1000")]
 
 
-# Each message is one fragment, which lies in its page straight after the last.
-SEND = """
+# A task's sockets fill one page in turn. Bytes that nobody reads keep its start taken.
+SEND_FROM_OFFSET = """
     import socket, sys
+    listener = socket.create_server(("127.0.0.1", 0))
+    unread = socket.create_connection(listener.getsockname())
+    unread.sendall(bytes(int(sys.argv[2])))
     with socket.create_connection((sys.argv[1], 7)) as connection:
-        for _ in range(16):
-            connection.sendall(bytes(int(sys.argv[2])))
-            connection.recv(int(sys.argv[2]), socket.MSG_WAITALL)
+        connection.sendall(bytes(1000))
+        connection.recv(1000, socket.MSG_WAITALL)
 """
 
 
@@ -21,9 +23,9 @@ SEND = """
 def test_only_fragments_at_odd_offsets_end_badly(guest):
     guest.peer.start("exec socat TCP-LISTEN:7,reuseaddr,fork PIPE")
     guest.peer.wait_for_listener(7)
-    guest.python(SEND, guest.peer.ipv4, 1000)
+    guest.python(SEND_FROM_OFFSET, guest.peer.ipv4, 8)
     assert not guest.card.state().breached
-    guest.python(SEND, guest.peer.ipv4, 1001)
+    guest.python(SEND_FROM_OFFSET, guest.peer.ipv4, 4)
     assert set(guest.card.state().breached) == {"pcix-end-address"}
 
 

@@ -33,7 +33,7 @@ pub const IXSM: u128 = 1 << 104;
 pub const TXSM: u128 = 1 << 105;
 pub const LAST: u128 = EOP | IFCS | RS;
 /// For IPv4 and TCP.
-pub const CONTEXT: u128 = DEXT | (3 << 88) | (50 << 40) | (34 << 32) | (33 << 16) | 24 << 8 | 14;
+pub const CONTEXT: u128 = DEXT | (3 << 88) | (50 << 40) | (34 << 32) | (33 << 16) | (24 << 8) | 14;
 
 pub const RUNNING: u32 = ctrl::SLU | ctrl::RFCE | ctrl::TFCE;
 pub const RECEIVING: u32 = rctl::EN | rctl::BAM | rctl::SECRC;
