@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -76,6 +77,8 @@ def start(options: Options) -> Iterator[Models]:
         yield models
         return
 
+    if not PROGRAM.exists():
+        print("Building the model of the card (about a minute)", file=sys.stderr)
     if subprocess.call([TOOLS, "cargo", "build", "--quiet"], stdin=subprocess.DEVNULL):
         raise RigError("the model of the card does not build")
     waived = waivers.C_DRIVER if options.driver == "e1000" else ()

@@ -4,6 +4,7 @@
 
 mod bench;
 mod datapath;
+mod faults;
 mod frames;
 mod link;
 mod quirks;
