@@ -1,0 +1,48 @@
+"""The C driver breaks each rule that is waived for it, and for the reason given."""
+
+import pytest
+
+from vm.support.traffic import tcp, transfer
+
+pytestmark = [pytest.mark.slow, pytest.mark.rig_only, pytest.mark.vm(driver="e1000")]
+
+
+# A task's sockets fill one page in turn. Bytes that nobody reads keep its start taken.
+SEND_FROM_OFFSET = """
+    import socket, sys
+    listener = socket.create_server(("127.0.0.1", 0))
+    unread = socket.create_connection(listener.getsockname())
+    unread.sendall(bytes(int(sys.argv[2])))
+    with socket.create_connection((sys.argv[1], 7)) as connection:
+        connection.sendall(bytes(1000))
+        connection.recv(1000, socket.MSG_WAITALL)
+"""
+
+
+@pytest.mark.vm(card="1008")
+def test_only_fragments_at_odd_offsets_end_badly(guest):
+    guest.peer.start("exec socat TCP-LISTEN:7,reuseaddr,fork PIPE")
+    guest.peer.wait_for_listener(7)
+    guest.python(SEND_FROM_OFFSET, guest.peer.ipv4, 8)
+    assert not guest.card.state().breached
+    guest.python(SEND_FROM_OFFSET, guest.peer.ipv4, 4)
+    assert set(guest.card.state().breached) == {"pcix-end-address"}
+
+
+@pytest.mark.vm(card="1079")
+def test_the_self_test_writes_two_rings_upwards(guest):
+    guest.run("ethtool -t eth0 offline")
+    assert guest.card.state().breached == {"write-merge": 4}
+
+
+@pytest.mark.vm(card="100f")
+@pytest.mark.own_vm
+def test_rx_all_outgrows_the_buffers(guest):
+    guest.run("ethtool -G eth0 rx 4096")
+    guest.wait_for_peer()
+    transfer(guest, tcp("in", 2_000_000))
+    assert not guest.card.state().breached
+    guest.run("ethtool -K eth0 rx-all on")
+    guest.wait_for_peer()
+    transfer(guest, tcp("in", 2_000_000))
+    assert set(guest.card.state().breached) == {"rx-buffer-size", "dma-64k"}
