@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 
 //! The one way to the registers, and so the place where a test build injects faults.
+//!
+//! Write neighbours downwards, or flush in between. A bridge may merge upward writes into one
+//! burst, of which the 82546GB drops every other word (its erratum 15).
 
 use kernel::{
     io::{

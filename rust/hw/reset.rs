@@ -67,9 +67,9 @@ impl Hardware<'_> {
         regs.write(VET::from(u32::from(ETHERTYPE_VLAN)));
 
         // IEEE 802.3 annex 31B: pause frames go to 01:80:c2:00:00:01, with EtherType 0x8808.
-        regs.write(FCAL::from(0x00c2_8001));
-        regs.write(FCAH::from(0x0100));
         regs.write(FCT::from(0x8808));
+        regs.write(FCAH::from(0x0100));
+        regs.write(FCAL::from(0x00c2_8001));
         regs.write(FCTTV::from(0xffff));
 
         // Both are always checked, and the flags only decide what we make of the result. That

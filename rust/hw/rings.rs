@@ -101,17 +101,17 @@ impl Hardware<'_> {
         }
 
         let regs = &self.regs;
-        regs.write(TDBAL::from(tx.0.address() as u32));
-        regs.write(TDBAH::from((tx.0.address() >> 32) as u32));
-        regs.write(TDLEN::from(tx.0.size() as u32));
-        regs.write(TDH::zeroed());
         regs.write(TDT::zeroed());
+        regs.write(TDH::zeroed());
+        regs.write(TDLEN::from(tx.0.size() as u32));
+        regs.write(TDBAH::from((tx.0.address() >> 32) as u32));
+        regs.write(TDBAL::from(tx.0.address() as u32));
 
-        regs.write(RDBAL::from(rx.0.address() as u32));
-        regs.write(RDBAH::from((rx.0.address() >> 32) as u32));
-        regs.write(RDLEN::from(rx.0.size() as u32));
-        regs.write(RDH::zeroed());
         regs.write(RDT::zeroed());
+        regs.write(RDH::zeroed());
+        regs.write(RDLEN::from(rx.0.size() as u32));
+        regs.write(RDBAH::from((rx.0.address() >> 32) as u32));
+        regs.write(RDBAL::from(rx.0.address() as u32));
     }
 
     /// Gives the card the descriptors before `position`. A register write is ordered after all
