@@ -84,7 +84,7 @@ impl<'a> Hardware<'a> {
                 status.pci_66(),
                 status.pcix_speed().get(),
             ),
-            second_port: status.function() == 1,
+            second_port: board.chip.has(Feature::TwoPorts) && status.function() == 1,
             nvm_words: nvm::of(board.chip).words(&regs),
             counters: CardCounters::default(),
             collector <- new_spinlock_irq!(Collector::default()),

@@ -2,7 +2,7 @@
 
 //! The cards, by their PCI device IDs.
 
-use super::{Chip, I82540, I82544, I82545, I82545_REV3, I82546_REV3, I82574};
+use super::{Chip, I82540, I82544, I82545, I82545_REV3, I82546, I82546_REV3, I82574};
 
 /// Which ports of a card can wake the machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,8 +62,8 @@ macro_rules! with_boards {
             0x101e "82540EP LP" I82540;
             0x100f "82545EM" I82545, waking(WakePorts::None);
             0x1026 "82545GM" I82545_REV3;
-            0x1010 "82546EB" I82545;
-            0x101d "82546EB quad-port" I82545, waking(WakePorts::None);
+            0x1010 "82546EB" I82546;
+            0x101d "82546EB quad-port" I82546, waking(WakePorts::None);
             0x1079 "82546GB" I82546_REV3;
             0x108a "82546GB PCIe" I82546_REV3, waking(WakePorts::None);
             0x1099 "82546GB quad-port" I82546_REV3, waking(WakePorts::None), strictly_ordered();

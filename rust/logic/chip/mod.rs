@@ -49,6 +49,8 @@ pub(crate) enum Feature {
     Ledctl,
     /// It must be told in `TXDCTL` to write whole descriptors back, one at a time.
     Wthresh,
+    /// `STATUS` says which one a function is. Other chips have other flags in those bits.
+    TwoPorts,
     /// The PHY needs the revision 3 set-up.
     Revision3Phy,
     /// The EEPROM may ask for class A line drivers.
@@ -112,13 +114,21 @@ const I82540: Chip = Chip {
     errata: &[EarlyWriteBackAfterTso, LongPcixRead],
 };
 
-/// The 82545EM, and each port of the 82546EB.
 const I82545: Chip = Chip {
     reset: Reset::IoPort,
     nvm: NvmAccess::ArbitratedPins,
     mdio: MdioAccess::Mdic,
     rx_fifo_kib: 32,
     features: &[AutoRead, Itr, Manc, Ledctl, Wthresh],
+    errata: &[EarlyWriteBackAfterTso, LongPcixRead],
+};
+
+const I82546: Chip = Chip {
+    reset: Reset::IoPort,
+    nvm: NvmAccess::ArbitratedPins,
+    mdio: MdioAccess::Mdic,
+    rx_fifo_kib: 32,
+    features: &[AutoRead, Itr, Manc, Ledctl, Wthresh, TwoPorts],
     errata: &[EarlyWriteBackAfterTso, LongPcixRead],
 };
 
@@ -136,7 +146,7 @@ const I82546_REV3: Chip = Chip {
     nvm: NvmAccess::ArbitratedPins,
     mdio: MdioAccess::Mdic,
     rx_fifo_kib: 32,
-    features: &[AutoRead, Itr, Manc, Ledctl, Wthresh, Revision3Phy],
+    features: &[AutoRead, Itr, Manc, Ledctl, Wthresh, Revision3Phy, TwoPorts],
     errata: &[EarlyWriteBackAfterTso],
 };
 
