@@ -161,10 +161,26 @@ impl<'a> Control<'a> {
     }
 
     pub(super) fn set_loopback(&self, rtnl: &Rtnl, on: bool) -> Result {
-        match self.state {
-            State::Running => self.link.set_loopback(rtnl, on),
-            _ => Ok(()),
+        if self.state != State::Running {
+            return Ok(());
         }
+        self.link.set_loopback(rtnl, on)?;
+        match on {
+            true => self
+                .confirm_loopback()
+                .or_else(|error| self.link.set_loopback(rtnl, false).and(Err(error))),
+            false => Ok(()),
+        }
+    }
+
+    /// Some emulators send frames to the network in spite of the PHY's loopback.
+    fn confirm_loopback(&self) -> Result {
+        if !self.datapath.loops_back(0) {
+            self.dev
+                .error(fmt!("this card does not loop frames back\n"));
+            return Err(EOPNOTSUPP);
+        }
+        Ok(())
     }
 
     /// The watchdog's periodic check. It costs one register read while all is well.
@@ -191,7 +207,7 @@ impl<'a> Control<'a> {
             // In case it was only an interrupt that got lost.
             self.datapath.poll();
         }
-        if self.watchdog.is_stuck(waiting_at) {
+        if self.watchdog.is_stuck(waiting_at, self.tx_patience_secs()) {
             return Err(Fault::of_stuck_transmitter(&self.dev));
         }
 
@@ -202,9 +218,18 @@ impl<'a> Control<'a> {
         Ok(())
     }
 
-    /// The core has found the queue stopped for too long.
+    /// Without a link nothing will be sent, however long we wait.
+    fn tx_patience_secs(&self) -> u8 {
+        match self.dev.has_carrier() {
+            true => self.hw.config(|config| config.link.tx_patience_secs()),
+            false => 0,
+        }
+    }
+
+    /// The core has found the queue stopped for 5 s. A slow link is left to the watchdog.
     pub(super) fn time_out(&mut self, rtnl: &Rtnl) {
-        if self.state == State::Running && self.datapath.tx_waiting_at().is_some() {
+        let is_waiting = self.datapath.tx_waiting_at().is_some();
+        if self.state == State::Running && is_waiting && self.tx_patience_secs() < 5 {
             self.recover(rtnl, Fault::of_stuck_transmitter(&self.dev));
         }
     }
@@ -252,9 +277,12 @@ impl<'a> Control<'a> {
     /// Starts traffic and the link. If this fails, the card is down.
     fn up(&mut self, rtnl: &Rtnl) -> Result {
         let config = self.queue_config();
-        let loopback = config.self_test || self.settings.features().has(Features::LOOPBACK);
+        let loopback = self.settings.features().has(Features::LOOPBACK);
         self.datapath.start(rtnl, config)?;
-        let result = self.link.connect(rtnl, loopback);
+        let mut result = self.link.connect(rtnl, loopback || config.self_test);
+        if loopback && !config.self_test {
+            result = result.and_then(|()| self.confirm_loopback());
+        }
         result.inspect_err(|_| self.down(rtnl))
     }
 

@@ -19,6 +19,7 @@ use crate::{
         chip::{board, wake, Feature, NvmAccess},
         frame::{self, Address},
         nvm::{Contents, CHECKSUM},
+        tx::plan,
     },
     net::{Description, Features, Registration, Rtnl, RxMode, Setup},
     shim::{
@@ -179,6 +180,7 @@ fn describe(hw: &Hardware<'_>, address: Address) -> Description {
         },
         hw_features: features | Features::RX_ALL | Features::RX_FCS | Features::LOOPBACK,
         vlan_features: settings::offloads(),
+        tso_max_segs: Some(plan::USUAL_MAX_SEGMENTS),
         filters_unicast: hw.filters_unicast(),
         sends_own_fcs: true,
     }

@@ -6,7 +6,7 @@ use super::{regs, Hardware};
 use crate::logic::{
     chip::Erratum,
     frame::Address,
-    rx::filter::{Addresses, Table, EXTRA_ADDRESSES},
+    rx::filter::{Table, EXTRA_ADDRESSES},
 };
 
 const ADDRESS_VALID: u32 = 1 << 31;
@@ -36,17 +36,18 @@ impl Filters {
         &mut self,
         hw: &Hardware<'_>,
         station: Address,
-        others: &Addresses,
+        others: &[Option<Address>; EXTRA_ADDRESSES],
+        groups: &Table,
         vlans: &Table,
     ) {
         // A group that gives up its exact entry must be in the hash first, and the other way round.
-        let mut both = others.hashed.clone();
+        let mut both = groups.clone();
         if self.known {
             both.merge(&self.hashed);
         }
         write_table(hw, regs::MTA, &mut self.hashed, self.known, &both);
 
-        let wanted = [Some(station)].into_iter().chain(others.exact);
+        let wanted = [Some(station)].into_iter().chain(*others);
         for (index, (held, wanted)) in self.exact.iter_mut().zip(wanted).enumerate() {
             if !self.known || *held != wanted {
                 write_address(hw, index, wanted);
@@ -54,7 +55,7 @@ impl Filters {
             }
         }
 
-        write_table(hw, regs::MTA, &mut self.hashed, true, &others.hashed);
+        write_table(hw, regs::MTA, &mut self.hashed, true, groups);
         write_table(hw, regs::VFTA, &mut self.vlans, self.known, vlans);
         self.known = true;
     }

@@ -63,7 +63,7 @@ struct Written {
     fcrth: Option<u32>,
     ait: Option<u32>,
     ledctl: Option<u32>,
-    manc: Option<u32>,
+    yields_arp: Option<bool>,
     wuc: Option<u32>,
     wufc: Option<u32>,
 }
@@ -73,7 +73,8 @@ struct Written {
 struct Defaults {
     ctrl: CTRL,
     ledctl: Option<LEDCTL>,
-    manc: Option<MANC>,
+    /// Management firmware takes ARP requests.
+    intercept_arp: bool,
 }
 
 impl Hardware<'_> {
@@ -125,7 +126,7 @@ impl Mac {
             defaults: Defaults {
                 ctrl: CTRL::zeroed(),
                 ledctl: None,
-                manc: None,
+                intercept_arp: false,
             },
             written: Written::default(),
             filters: Filters::UNKNOWN,
@@ -137,7 +138,7 @@ impl Mac {
         self.defaults = Defaults {
             ctrl: hw.regs.read(CTRL),
             ledctl: hw.chip.has(Feature::Ledctl).then(|| hw.regs.read(LEDCTL)),
-            manc: hw.chip.has(Feature::Manc).then(|| hw.regs.read(MANC)),
+            intercept_arp: false,
         };
     }
 
@@ -159,8 +160,13 @@ impl Mac {
         } else {
             &Table::FULL
         };
+        // Only a group that is in the hash can wake the machine.
+        let groups = match wanted.wake_events().contains(wake::Events::MULTICAST) {
+            true => &Table::FULL,
+            false => &wanted.addresses.hashed,
+        };
         self.filters
-            .sync(hw, wanted.station, &wanted.addresses, vlans);
+            .sync(hw, wanted.station, &wanted.addresses.exact, groups, vlans);
 
         let marks = Watermarks::new(hw.chip.rx_fifo_kib, wanted.mtu);
         let (start, stop) = match wanted.flow_control_in_force().tx {
@@ -187,10 +193,15 @@ impl Mac {
                 .map(|lit| LEDCTL::from(if lit { ALL_ON } else { ALL_OFF }));
             write_change(hw, &mut written.ledctl, forced.unwrap_or(default));
         }
-        if let Some(default) = self.defaults.manc {
-            // Management firmware would swallow the ARP requests that are meant for the host.
-            let intercept = default.intercept_arp() && !wanted.is_sending();
-            write_change(hw, &mut written.manc, default.with_intercept_arp(intercept));
+        // Management firmware would swallow the ARP requests that are meant for the host. It may
+        // change the register at any time.
+        let is_sending = wanted.is_sending();
+        if hw.chip.has(Feature::Manc) && written.yields_arp.replace(is_sending) != Some(is_sending)
+        {
+            let manc = hw.regs.read(MANC);
+            self.defaults.intercept_arp |= manc.intercept_arp();
+            hw.regs
+                .write(manc.with_intercept_arp(self.defaults.intercept_arp && !is_sending));
         }
 
         let events = wanted.wake_events();
@@ -300,7 +311,6 @@ impl Config {
     }
 
     fn rctl(&self) -> RCTL {
-        let wakes_on_multicast = self.wake_events().contains(wake::Events::MULTICAST);
         // Whatever is wanted, no frame may be let in that the posted buffers cannot hold.
         let any_length = self.activity != Activity::Running(RxBuffers::Standard);
         RCTL::zeroed()
@@ -311,7 +321,7 @@ impl Config {
             .with_const_buffer_size::<{ 11 - RxBuffers::BSIZE.ilog2() }>()
             .with_broadcast(true)
             .with_all_unicast(self.promiscuous || self.addresses.unicast_overflow)
-            .with_all_multicast(self.promiscuous || self.all_multicast || wakes_on_multicast)
+            .with_all_multicast(self.promiscuous || self.all_multicast)
             .with_filter_vlans(!self.promiscuous && !self.accept_all)
             .with_long_frames(self.mtu > STANDARD_MTU && any_length)
             .with_store_bad(self.accept_all && any_length)

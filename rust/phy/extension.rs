@@ -11,7 +11,7 @@ use core::marker::PhantomData;
 use kernel::{
     bindings,
     error::{from_result, to_result},
-    net::phy::{self, reg::C22, Device, DriverVTable},
+    net::phy::{self, Device, DriverVTable},
     prelude::*,
     sync::atomic::{Atomic, Relaxed},
 };
@@ -32,6 +32,8 @@ pub(crate) struct State {
     pub(crate) polarity_checked: Atomic<bool>,
     /// How many more looks may find a forced link down before the signal processor is reset.
     pub(crate) forced_link_patience: Atomic<u32>,
+    /// `BMCR`'s reset bit has been seen not to clear.
+    pub(crate) reset_sticks: Atomic<bool>,
     pub(crate) receive_errors: Atomic<u64>,
     pub(crate) idle_errors: Atomic<u64>,
 }
@@ -50,7 +52,8 @@ pub(crate) trait DeviceExt {
     fn set_crossed(&mut self, crossed: Option<bool>);
     fn support_copper_modes_but_gigabit_half(&mut self);
     fn write_advertisement_or_forced_mode(&mut self) -> Result;
-    fn modify(&mut self, register: C22, clear: u16, set: u16) -> Result;
+    /// Reports the link as lost, and has phylib look again at once.
+    fn report_lost_link(&mut self);
     fn private(&mut self) -> &State;
 }
 
@@ -65,8 +68,8 @@ impl DeviceExt for Device {
     }
 
     fn board_flags(&self) -> u32 {
-        // SAFETY: The PHY is valid, and the MAC's driver set this before registering it.
-        unsafe { (*raw(self)).dev_flags }
+        // SAFETY: The PHY is valid, and the MAC's driver writes the word in one piece.
+        unsafe { (&raw const (*raw(self)).dev_flags).read_volatile() }
     }
 
     fn is_in_loopback(&self) -> bool {
@@ -121,9 +124,12 @@ impl DeviceExt for Device {
         to_result(unsafe { bindings::__genphy_config_aneg(raw(self), false) })
     }
 
-    fn modify(&mut self, register: C22, clear: u16, set: u16) -> Result {
-        let value = self.read(register)?;
-        self.write(register, value & !clear | set)
+    fn report_lost_link(&mut self) {
+        // SAFETY: A mutable `Device` may write the link's fields. Stopping the PHY ends the work.
+        unsafe {
+            bindings::phy_device::set_link_raw(raw(self), 0);
+            bindings::phy_trigger_machine(raw(self));
+        }
     }
 
     fn private(&mut self) -> &State {
@@ -141,7 +147,7 @@ pub(crate) trait Extended: phy::Driver {
     /// `None` asks for the default, and zero for never.
     fn set_downshift(dev: &mut Device, attempts: Option<u8>) -> Result;
     /// Adds the PHY's error counts to those in its [`State`].
-    fn count_errors(dev: &mut Device) -> Result;
+    fn count_errors(dev: &mut Device);
 }
 
 const STATISTICS: [&CStr; 2] = [c"phy_receive_errors", c"phy_idle_errors"];
@@ -235,8 +241,7 @@ impl<T: Extended> Callbacks<T> {
     ) {
         // SAFETY: The PHY is ours and locked.
         let dev: &mut Device = unsafe { &mut *dev.cast() };
-        // A PHY that does not answer has nothing to add to the totals.
-        let _ = T::count_errors(dev);
+        T::count_errors(dev);
         let state = dev.private();
         let totals = [&state.receive_errors, &state.idle_errors].map(|total| total.load(Relaxed));
         // SAFETY: The buffer has a value for each name.

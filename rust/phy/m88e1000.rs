@@ -102,15 +102,21 @@ impl<M: Model> phy::Driver for Marvell<M> {
     }
 
     fn read_status(dev: &mut Device) -> Result<u16> {
+        // phylib reads past the latch, and would keep the old mode of a link that is back already.
+        if dev.is_link_up() && dev.read(C22::BMSR)? & BMSR_LINK == 0 {
+            dev.private().polarity_checked.store(false, Relaxed);
+            dev.report_lost_link();
+            return Ok(0);
+        }
         // Reading the partner's abilities clears the count of idle errors.
-        Self::count_errors(dev)?;
+        Self::count_errors(dev);
         dev.genphy_read_status::<C22>()?;
         setup::reset_signal_processor_if_due(dev);
         if setup::correct_polarity_if_due(dev)? {
             dev.genphy_read_status::<C22>()?;
         }
 
-        let status = dev.read(SPECIFIC_STATUS)?;
+        let status = dev.read(SPECIFIC_STATUS).unwrap_or(0);
         let resolved = dev.is_link_up() && status & STATUS_RESOLVED != 0;
         dev.set_crossed(resolved.then_some(status & STATUS_CROSSED != 0));
         // After a downshift, the link is slower than the advertisements imply.
@@ -178,18 +184,18 @@ impl<M: Model> Extended for Marvell<M> {
         dev.private()
             .downshift_attempts
             .store(attempts.into(), Relaxed);
-        setup::write_extended_control(dev)?;
+        setup::write_extended_control(dev);
         // The count takes effect with the reset in this.
         dev.start_aneg()
     }
 
-    fn count_errors(dev: &mut Device) -> Result {
-        let receive = dev.read(RECEIVE_ERRORS)?;
-        let idle = dev.read(C22::MASTER_SLAVE_STATUS)? & IDLE_ERRORS;
+    fn count_errors(dev: &mut Device) {
+        // A PHY that does not answer has nothing to add to the totals.
+        let receive = dev.read(RECEIVE_ERRORS).unwrap_or(0);
+        let idle = dev.read(C22::MASTER_SLAVE_STATUS).unwrap_or(0) & IDLE_ERRORS;
         let state = dev.private();
         state.receive_errors.add(u64::from(receive), Relaxed);
         state.idle_errors.add(u64::from(idle), Relaxed);
-        Ok(())
     }
 }
 

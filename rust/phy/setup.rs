@@ -21,12 +21,14 @@ const FORCED_LINK_PATIENCE: u32 = 4;
 
 /// Brings the PHY into a known state, whatever firmware or another driver has left.
 pub(crate) fn initialise(dev: &mut Device, has_extended_control: bool) -> Result {
+    // A PHY without power may ignore all that follows.
+    dev.genphy_resume()?;
     if dev.board_flags() & board::CLASS_A != 0 {
         write_test_register(dev, 0x0b, 0x8104);
     }
-    write_specific_control(dev)?;
+    write_specific_control(dev);
     if has_extended_control {
-        write_extended_control(dev)?;
+        write_extended_control(dev);
     }
     let control = dev.read(C22::BMCR)?;
     reset(dev, control & !(BMCR_LOOPBACK | BMCR_ISOLATE))
@@ -34,7 +36,7 @@ pub(crate) fn initialise(dev: &mut Device, has_extended_control: bool) -> Result
 
 /// Starts negotiating, or forces the mode that the user has chosen.
 pub(crate) fn start_link(dev: &mut Device, has_extended_control: bool) -> Result {
-    write_specific_control(dev)?;
+    write_specific_control(dev);
     dev.write_advertisement_or_forced_mode()?;
 
     // Gigabit cannot be forced, so phylib negotiates it as the only mode, and later reads the speed
@@ -46,9 +48,9 @@ pub(crate) fn start_link(dev: &mut Device, has_extended_control: bool) -> Result
 
     // The reset makes the forced mode and the crossover take effect, but undoes these settings.
     reset(dev, control)?;
-    write_specific_control(dev)?;
+    write_specific_control(dev);
     if has_extended_control {
-        write_extended_control(dev)?;
+        write_extended_control(dev);
     }
     let state = dev.private();
     state.polarity_checked.store(false, Relaxed);
@@ -60,7 +62,7 @@ pub(crate) fn start_link(dev: &mut Device, has_extended_control: bool) -> Result
 
 /// Sends frames straight back to the MAC, at gigabit speed.
 pub(crate) fn enter_loopback(dev: &mut Device) -> Result {
-    dev.modify(SPECIFIC_CONTROL, CONTROL_CROSSOVER, 0)?;
+    tune(dev, SPECIFIC_CONTROL, CONTROL_CROSSOVER, 0);
     reset(dev, BMCR_GIGABIT_FULL)?;
     dev.write(C22::BMCR, BMCR_GIGABIT_FULL | BMCR_LOOPBACK)?;
     // With its receiver off, the PHY reports no link even if a cable is plugged in.
@@ -75,18 +77,19 @@ pub(crate) fn enter_loopback(dev: &mut Device) -> Result {
     Ok(())
 }
 
-pub(crate) fn write_extended_control(dev: &mut Device) -> Result {
+pub(crate) fn write_extended_control(dev: &mut Device) {
     let attempts = dev.private().downshift_attempts.load(Relaxed).clamp(1, 3) as u16;
     let downshift =
         attempts << SLAVE_DOWNSHIFT_SHIFT | attempts.saturating_sub(1) << MASTER_DOWNSHIFT_SHIFT;
-    dev.modify(
+    tune(
+        dev,
         EXTENDED_CONTROL,
         DOWNSHIFT,
         downshift | TRANSMIT_CLOCK_25_MHZ,
-    )
+    );
 }
 
-fn write_specific_control(dev: &mut Device) -> Result {
+fn write_specific_control(dev: &mut Device) {
     let mut set = CONTROL_CARRIER_ON_TRANSMIT;
     set |= match dev.crossover_control() {
         // Automatic crossover relies on negotiation.
@@ -98,25 +101,34 @@ fn write_specific_control(dev: &mut Device) -> Result {
     if dev.board_flags() & board::REVISION_3 != 0 {
         set |= CONTROL_REVISION_3;
     }
-    dev.modify(
+    tune(
+        dev,
         SPECIFIC_CONTROL,
         CONTROL_CROSSOVER | CONTROL_NO_POLARITY_CORRECTION,
         set,
-    )
+    );
+}
+
+/// Changes a register that the link can do without, and that an emulated PHY may lack.
+fn tune(dev: &mut Device, register: C22, clear: u16, set: u16) {
+    let _ = dev
+        .read(register)
+        .and_then(|value| dev.write(register, value & !clear | set));
 }
 
 /// Resets the PHY into the mode of `control`. IEEE 802.3 allows that half a second.
 fn reset(dev: &mut Device, control: u16) -> Result {
     dev.write(C22::BMCR, control | BMCR_RESET)?;
-    read_poll_timeout(
-        || dev.read(C22::BMCR),
-        |control| control & BMCR_RESET == 0,
-        Delta::from_millis(1),
-        Delta::from_millis(600),
-    )
-    .map(drop)
-    // phylib answers any other error with a warning, and gives the link up.
-    .map_err(|_| ENODEV)
+    if !dev.private().reset_sticks.load(Relaxed) {
+        let (pause, timeout) = (Delta::from_millis(1), Delta::from_millis(600));
+        let is_over = |control: &u16| control & BMCR_RESET == 0;
+        match read_poll_timeout(|| dev.read(C22::BMCR), is_over, pause, timeout) {
+            Err(ETIMEDOUT) => dev.private().reset_sticks.store(true, Relaxed),
+            result => return result.map(drop),
+        }
+    }
+    // Bochs keeps both bits as written, and phylib sees no link while the second is set.
+    dev.write(C22::BMCR, control & !(BMCR_RESET | BMCR_RESTART))
 }
 
 /// Erratum: a link that has just been forced may never rise until the signal processor is reset.

@@ -113,6 +113,7 @@ fn each_erratum_is_on_its_own_chips() {
     assert_chips(revision_3, |chip| chip.reset == Reset::Shadow);
     assert_chips(revision_3, |chip| chip.has(Feature::Revision3Phy));
     assert_chips(&[I82545_REV3], |chip| chip.has(Feature::ClassA));
+    assert_chips(&[I82546, I82546_REV3], |chip| chip.has(Feature::TwoPorts));
     assert_boards(&[&[0x1099, 0x10b5]], |board| board.needs_strict_ordering);
 }
 

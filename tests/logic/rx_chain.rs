@@ -107,11 +107,20 @@ fn a_length_beyond_the_buffer_drops_only_its_own_frame() {
 fn the_ethernet_header_must_be_in_the_first_buffer() {
     for ring in [
         received(13),
-        vec![WriteBack::last(0)],
         vec![WriteBack::part(13), WriteBack::last(100)],
     ] {
         assert_eq!(lens(ACCEPT_ALL, &ring), [Err(RxError::TooShort)]);
     }
+}
+
+#[test]
+fn a_last_buffer_of_length_zero_is_full() {
+    let ring = [
+        WriteBack::last(0),
+        WriteBack::part(2048),
+        WriteBack::last(0),
+    ];
+    assert_eq!(lens(ACCEPT_ALL, &ring), [Ok(2044), Ok(4092)]);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 //! No planned descriptor breaks an erratum, on any board or bus.
 
 use crate::{
+    logic::tx::{offload::Offload, plan::may_segment},
     model::tx_descriptor::{self, Data},
     oracle::errata::assert_general_rules,
     support::{
@@ -10,7 +11,7 @@ use crate::{
         property::for_all,
         sender::{Job, Work},
         slot::Slot,
-        traffic::{runs, Outgoing},
+        traffic::{outgoing, runs, Outgoing},
     },
 };
 
@@ -31,6 +32,23 @@ fn assert_segmentation_rules(slot: Slot, frame: &Outgoing, data: &[Data]) {
         let last_byte = data[0].address + header_len as u64 - 1;
         assert!(last_byte % 8 >= 4, "a bare header ends in a low dword");
     }
+}
+
+#[test]
+fn a_frame_that_may_be_segmented_fits_virtualboxs_64_descriptors() {
+    for_all(outgoing(), |frame| {
+        let job = frame.job();
+        let offload = Offload::new(&job.request, &job.bytes).unwrap();
+        let pieces = job.fragments.len() as u16;
+        if offload
+            .segmentation
+            .is_some_and(|it| may_segment(it, pieces))
+        {
+            for slot in Slot::all().filter(|slot| !slot.pcix) {
+                assert!(job.plan(&mut slot.planner()).unwrap().descriptors.len() <= 64);
+            }
+        }
+    });
 }
 
 #[test]

@@ -20,7 +20,7 @@ use crate::{
     hw::{mac::Activity, Hardware},
     logic::{
         queue_config::QueueConfig,
-        ring,
+        ring, test_frame,
         tx::shares::{TxCapacity, TxShares},
     },
     net::{DeviceRef, Napi, PagePool, Rtnl, SkBuff, TxQueue},
@@ -244,12 +244,34 @@ impl<'a> Datapath<'a> {
         ring.is_pending().then(|| ring.advances.get())
     }
 
-    /// Sends a frame of the driver's own, if there is room.
-    pub(super) fn send_own(&self, skb: SkBuff) {
-        self.tx.with_lock(|tx, queue| {
-            tx.queue_plain(queue, skb);
-            tx.ring_doorbell(queue);
-        });
+    /// Whether test frames come back intact: a first one, and then so many `more`. Meanwhile the
+    /// stack receives nothing.
+    pub(super) fn loops_back(&self, more: u64) -> bool {
+        let frame = test_frame::bytes(self.hw.config(|config| config.station));
+        let divert = |on| {
+            self.napi
+                .pause(|poller| core::mem::replace(&mut poller.rx.config.self_test, on))
+        };
+        let exchange = |count, millis| {
+            let (intact, before) = (
+                &self.stats.intact_test_frames,
+                self.stats.intact_test_frames.get(),
+            );
+            for skb in (0..count).filter_map(|_| SkBuff::copy_of(&frame).ok()) {
+                self.tx.with_lock(|tx, queue| {
+                    tx.queue_plain(queue, skb);
+                    tx.ring_doorbell(queue);
+                });
+            }
+            let returned = || Ok(intact.get().wrapping_sub(before));
+            let (pause, timeout) = (Delta::from_millis(5), Delta::from_millis(millis));
+            read_poll_timeout(returned, |&frames| frames >= count, pause, timeout).is_ok()
+        };
+        let was_diverted = divert(true);
+        // Frames are lost until the PHY has settled. Few are sent, in case they go to the network.
+        let works = (0..8).any(|tries| exchange(1, 20 << tries)) && exchange(more, 500);
+        divert(was_diverted == Some(true));
+        works
     }
 
     /// Gives a transmitter that has asked for it the storage for its whole limit.

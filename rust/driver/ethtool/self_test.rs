@@ -5,10 +5,10 @@
 use kernel::{io::poll::read_poll_timeout, prelude::*, time::Delta};
 
 use crate::{
-    driver::{control::Control, datapath::Datapath, stats::Stats},
+    driver::{control::Control, stats::Stats},
     hw::{irq::Causes, Hardware},
-    logic::{nvm::CHECKSUM, test_frame},
-    net::{NetDevice, Rtnl, SkBuff},
+    logic::nvm::CHECKSUM,
+    net::{NetDevice, Rtnl},
 };
 
 /// The C driver's names and order, which scripts know.
@@ -44,7 +44,7 @@ pub(super) fn offline(
                 hw.nvm_contents().is_ok_and(|nvm| nvm.sum() == CHECKSUM),
             ]
         },
-        |datapath| looped = [interrupt(hw, stats), loopback(datapath, stats)],
+        |datapath| looped = [interrupt(hw, stats), datapath.loops_back(LOOPBACK_FRAMES)],
     );
     [stopped[0], stopped[1], looped[0], looped[1]]
 }
@@ -66,28 +66,6 @@ fn interrupt(hw: &Hardware<'_>, stats: &Stats) -> bool {
     }
     hw.raise_interrupt(Causes::TEST);
     wait_until(500, has_come)
-}
-
-fn loopback(datapath: &Datapath<'_>, stats: &Stats) -> bool {
-    let send = || {
-        if let Ok(skb) = SkBuff::copy_of(&test_frame::bytes()) {
-            datapath.send_own(skb);
-        }
-    };
-    let intact = &stats.intact_test_frames;
-
-    // Frames are lost until the PHY has settled, so the count starts with the first to return.
-    let before = intact.get();
-    let settled = wait_until(3000, || {
-        let returned = intact.get() != before;
-        if !returned {
-            send();
-        }
-        returned
-    });
-    let before = intact.get();
-    (0..LOOPBACK_FRAMES).for_each(|_| send());
-    settled && wait_until(500, || intact.get().wrapping_sub(before) >= LOOPBACK_FRAMES)
 }
 
 fn wait_until(timeout_ms: i64, mut condition: impl FnMut() -> bool) -> bool {

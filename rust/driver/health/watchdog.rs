@@ -12,7 +12,7 @@ use crate::{
     shim::timer::{Expire, Timer},
 };
 
-const PERIOD: Delta = Delta::from_secs(2);
+const PERIOD_SECS: u8 = 2;
 
 /// The card's 32-bit counters last 48 minutes at the highest frame rate.
 const CHECKS_PER_COLLECTION: u32 = 300;
@@ -38,6 +38,8 @@ struct Seen {
     checks: u32,
     /// How far the transmitter had come, if it had more to do.
     waiting_at: Option<u64>,
+    /// For how long it had been there.
+    waited_secs: u8,
     rx_packets: u64,
     /// Frames had come since the check before.
     was_receiving: bool,
@@ -61,19 +63,25 @@ impl<'a> Watchdog<'a> {
     }
 
     pub(crate) fn start(&self) {
-        self.timer.start(PERIOD);
+        self.timer.start(Delta::from_secs(PERIOD_SECS.into()));
     }
 
     pub(crate) fn stop(&self) {
         self.timer.cancel();
     }
 
-    /// Whether the transmitter waits where it did at the last check.
+    /// Whether the transmitter has waited in one place for too long.
     ///
     /// The core notices a hang only once the queue has filled, which light traffic never does.
-    pub(crate) fn is_stuck(&mut self, waiting_at: Option<u64>) -> bool {
-        core::mem::replace(&mut self.last.waiting_at, waiting_at) == waiting_at
-            && waiting_at.is_some()
+    pub(crate) fn is_stuck(&mut self, waiting_at: Option<u64>, patience_secs: u8) -> bool {
+        let last = &mut self.last;
+        last.waited_secs = match core::mem::replace(&mut last.waiting_at, waiting_at) {
+            before @ Some(_) if before == waiting_at => {
+                last.waited_secs.saturating_add(PERIOD_SECS)
+            }
+            _ => 0,
+        };
+        last.waited_secs >= patience_secs.max(1)
     }
 
     pub(crate) fn forget_progress(&mut self) {

@@ -56,6 +56,9 @@ impl<'a> Link<'a> {
 
     pub(super) fn disconnect(&self, rtnl: &Rtnl) {
         let Self::Phy(phy) = self;
+        if phy.is_connected(rtnl) {
+            phy.set_flags(rtnl, phy.follower().flags());
+        }
         phy.disconnect(rtnl);
     }
 
@@ -78,6 +81,7 @@ impl<'a> Link<'a> {
     /// Nothing else announces a link that fails to rise, or a PHY that answers again.
     pub(super) fn look_after(&self, is_up: bool) {
         let Self::Phy(phy) = self;
+        phy.follower().report_silence();
         if !is_up || phy.has_settings_to_write() {
             phy.recheck();
         }

@@ -36,6 +36,12 @@ type Phy<'a> = phy::Phy<'a, Follower<'a>>;
 pub(crate) struct Follower<'a> {
     /// Written under the PHY's lock.
     had_link: Relaxed<bool>,
+    /// A register that the link needs could not be read, since the watchdog last looked.
+    unreadable: Relaxed<bool>,
+    /// That has been logged.
+    reported: Relaxed<bool>,
+    /// What the PHY's driver must know of the board, and that never changes.
+    flags: u32,
     settings: Arc<Settings>,
     pub(super) dev: DeviceRef<'a>,
     pub(super) hw: Arc<Hardware<'a>>,
@@ -43,7 +49,12 @@ pub(crate) struct Follower<'a> {
 
 impl Mdio for Follower<'_> {
     fn read(&self, address: u8, register: u8) -> Result<u16> {
-        self.hw.mdio(address, register, None)
+        const LAST_NEEDED: u8 = 10;
+        let value = self.hw.mdio(address, register, None);
+        if value.is_err() && register <= LAST_NEEDED {
+            self.unreadable.set(true);
+        }
+        value
     }
 
     fn write(&self, address: u8, register: u8, value: u16) -> Result {
@@ -60,7 +71,10 @@ impl Follow for Follower<'_> {
             status.print();
         }
         let Some((mbps, full_duplex)) = status.mode() else {
-            return;
+            // The MAC takes the next link's speed as that comes up, and only if it is not forced.
+            return self
+                .hw
+                .configure(|config| config.link.negotiated = Some(FlowControl::default()));
         };
         let link = LinkMode {
             speed: Speed::from_mbps(mbps).unwrap_or(Speed::Mbps1000),
@@ -84,6 +98,28 @@ impl Follow for Follower<'_> {
 }
 
 impl Follower<'_> {
+    /// phylib gives up on a PHY that does not answer without a word, so this says it, once.
+    pub(super) fn report_silence(&self) {
+        let unreadable = self.unreadable.get();
+        if unreadable && !self.reported.get() {
+            self.dev.error(fmt!(
+                "the PHY does not answer, so the link cannot be followed\n"
+            ));
+        }
+        self.reported.set(unreadable);
+        self.unreadable.set(false);
+    }
+
+    /// Management firmware can come to need the link at any time.
+    pub(super) fn flags(&self) -> u32 {
+        self.flags
+            | if self.hw.is_managed() {
+                phy_board::STAY_POWERED
+            } else {
+                0
+            }
+    }
+
     /// The pause frames that the user wants obeyed and sent.
     pub(super) fn pause(&self) -> (bool, bool) {
         let FlowControl { rx, tx } = self.hw.config(|config| config.flow_control.wanted);
@@ -112,13 +148,13 @@ pub(super) fn find<'a>(
                 chip.suffers(Erratum::ReversedPolarity),
                 phy_board::REVERSES_POLARITY,
             )
-            | when(
-                !chip.has(Feature::Manc) || hw.is_managed(),
-                phy_board::STAY_POWERED,
-            ),
+            | when(!chip.has(Feature::Manc), phy_board::STAY_POWERED),
     };
     let follower = Follower {
         had_link: false.into(),
+        unreadable: false.into(),
+        reported: false.into(),
+        flags: wiring.flags,
         settings: settings.clone(),
         dev: dev.clone(),
         hw: hw.clone(),

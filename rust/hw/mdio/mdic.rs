@@ -33,7 +33,8 @@ impl MdioMaster for Mdic {
             Delta::from_millis(10),
         );
         match result {
-            Ok(mdic) if !mdic.error() => Ok(mdic.data().into()),
+            // The manual gives the error bit a meaning only for reads.
+            Ok(mdic) if !mdic.error() || value.is_some() => Ok(mdic.data().into()),
             _ => Err(ENODEV),
         }
     }

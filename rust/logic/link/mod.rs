@@ -77,6 +77,14 @@ impl LinkMode {
         self.negotiated.is_none()
     }
 
+    /// How many seconds a batch of frames may take. A full ring needs 12 at 10 Mb/s.
+    pub(crate) fn tx_patience_secs(&self) -> u8 {
+        match self.speed {
+            Speed::Mbps10 => 16,
+            Speed::Mbps100 | Speed::Mbps1000 => 2,
+        }
+    }
+
     /// Segmentation can hang the transmitter below gigabit speed.
     pub(crate) fn allows_tso(&self) -> bool {
         self.speed == Speed::Mbps1000

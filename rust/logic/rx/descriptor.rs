@@ -2,6 +2,8 @@
 
 //! What the card writes back to a receive descriptor (manual, section 3.2.3).
 
+use crate::logic::queue_config::RxBuffers;
+
 /// The second word of a receive descriptor. Only the length is valid before a frame's last one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct RxStatus(pub(crate) u64);
@@ -35,7 +37,11 @@ impl RxStatus {
     }
 
     pub(crate) fn len(self) -> u16 {
-        self.0 as u16
+        match self.0 as u16 {
+            // bhyve gives a frame's last length modulo the size of a buffer.
+            0 if self.ends_frame() => RxBuffers::BSIZE,
+            len => len,
+        }
     }
 
     pub(crate) fn is_damaged(self) -> bool {

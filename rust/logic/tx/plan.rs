@@ -4,7 +4,7 @@
 
 use super::{
     descriptor::{TxCommand, TxDescriptor},
-    offload::{Offload, MAX_SEGMENTS},
+    offload::{Offload, Segmentation, MAX_SEGMENTS},
     shares::MAX_COPY_LEN,
 };
 use crate::logic::{
@@ -20,6 +20,25 @@ const MAX_FIRST_PCIX_LEN: u32 = 2015;
 
 /// What the workarounds move into a descriptor of its own.
 const TAIL_LEN: u32 = 4;
+
+/// VirtualBox hangs on a frame of more descriptors, its context included, and bhyve drops it.
+const MAX_FRAME_DESCRIPTORS: u32 = 64;
+
+/// With no more segments than this, a frame in the usual 18 pieces stays within that.
+pub(crate) const USUAL_MAX_SEGMENTS: u16 = 4 * (MAX_FRAME_DESCRIPTORS as u16 - 18 - 4);
+
+/// Whether the card may be given a frame in so many `pieces` to segment.
+///
+/// A copied header, a short first descriptor, a tail and the context each take one more descriptor.
+pub(crate) fn may_segment(segmentation: Segmentation, pieces: u16) -> bool {
+    let cuts = u32::from(segmentation.payload_len) / descriptor_limit(segmentation.mss);
+    u32::from(pieces) + cuts + 4 <= MAX_FRAME_DESCRIPTORS
+}
+
+/// The longest descriptor of a frame that is cut into segments of `mss`.
+fn descriptor_limit(mss: u16) -> u32 {
+    (u32::from(mss) * 4).clamp(TAIL_LEN, MAX_DATA_LEN)
+}
 
 /// What one transmitter's descriptors depend on, from one reset to the next.
 #[derive(Clone, Debug)]
@@ -100,9 +119,9 @@ impl Planner {
             // A segmentation context is used up, and may have displaced the other kind.
             self.context = offload.context.filter(|_| offload.segmentation.is_none());
         }
-        let limit = offload.segmentation.map_or(MAX_DATA_LEN, |segmentation| {
-            (u32::from(segmentation.mss) * 4).clamp(TAIL_LEN, MAX_DATA_LEN)
-        });
+        let limit = offload
+            .segmentation
+            .map_or(MAX_DATA_LEN, |it| descriptor_limit(it.mss));
         let segmented = offload.segmentation.is_some();
         self.split_next_single_buffer |= segmented && self.split_after_tso;
         Plan {

@@ -52,6 +52,8 @@ pub(crate) struct Description {
     pub(crate) hw_features: Features,
     /// The features that also work under a VLAN.
     pub(crate) vlan_features: Features,
+    /// The most segments that the stack should put in one frame, if the device has a limit.
+    pub(crate) tso_max_segs: Option<u16>,
     /// It filters on further unicast addresses, so that it need not be promiscuous.
     pub(crate) filters_unicast: bool,
     /// It can send a frame that ends in an FCS of the sender's own.
@@ -129,6 +131,9 @@ impl<'a, T: NetdevOps + 'a> Setup<'a, T> {
             sys::rs_netdev_add_priv_flags(raw, description.private_flags());
             if let Some(mtu) = &description.mtu {
                 ((*raw).min_mtu, (*raw).max_mtu) = ((*mtu.start()).into(), (*mtu.end()).into());
+            }
+            if let Some(segments @ 1..) = description.tso_max_segs {
+                sys::netif_set_tso_max_segs(raw, segments.into());
             }
             (*raw).features = description.features.0;
             (*raw).hw_features = description.hw_features.0;

@@ -121,6 +121,12 @@ impl<F: Follow> Phy<'_, F> {
         unsafe { (*self.bus.phy).phy_id }
     }
 
+    /// Replaces [`Wiring::flags`].
+    pub(crate) fn set_flags(&self, _: &Rtnl, flags: u32) {
+        // SAFETY: The PHY is valid. RTNL keeps two writers apart, and the word goes in one piece.
+        unsafe { (&raw mut (*self.bus.phy).dev_flags).write_volatile(flags) };
+    }
+
     /// Runs `f` with the name of the PHY's driver, which cannot be unbound meanwhile.
     ///
     /// Fails with `ENOENT` if there is none.

@@ -49,7 +49,7 @@ pub fn check(rules: Rules, ring: &[WriteBack], step: usize) {
             if ends_frame(last) || buffers.len() == LONGEST_CHAIN {
                 expected.push(Chain {
                     buffers: buffers.len() as u16,
-                    first_len: buffers[0].len,
+                    first_len: length(&buffers[0]),
                     status: last.encode(),
                     len: if n == 0 {
                         delivered(rules, buffers)
@@ -65,11 +65,11 @@ pub fn check(rules: Rules, ring: &[WriteBack], step: usize) {
 
 fn delivered(rules: Rules, buffers: &[WriteBack]) -> Result<u16, RxError> {
     let last = buffers.last().unwrap();
-    if last.status & EOP == 0 || buffers.iter().any(|buffer| buffer.len > 2048) {
+    if last.status & EOP == 0 || buffers.iter().any(|buffer| length(buffer) > 2048) {
         return Err(RxError::Malformed);
     }
-    let with_fcs: u16 = buffers.iter().map(|buffer| buffer.len).sum();
-    if buffers[0].len < 14 || with_fcs < 14 + 4 {
+    let with_fcs: u16 = buffers.iter().map(|buffer| length(buffer)).sum();
+    if length(&buffers[0]) < 14 || with_fcs < 14 + 4 {
         return Err(RxError::TooShort);
     }
     if !rules.accept_all && FRAME_ERRORS.iter().any(|bit| last.errors & bit != 0) {
@@ -79,4 +79,14 @@ fn delivered(rules: Rules, buffers: &[WriteBack]) -> Result<u16, RxError> {
         return Err(RxError::TooLong);
     }
     Ok(with_fcs - if rules.keep_fcs { 0 } else { 4 })
+}
+
+/// bhyve reports a full last buffer as empty.
+fn length(buffer: &WriteBack) -> u16 {
+    let is_full = buffer.len == 0 && buffer.status & EOP != 0;
+    if is_full {
+        2048
+    } else {
+        buffer.len
+    }
 }

@@ -5,6 +5,7 @@ import pytest
 from rig.card.control import Link
 from rig.card.spec import Card
 from rig.errors import RigError
+from vm.support.strict import wait_for_mode
 from vm.support.traffic import ping, transfer
 
 PARTNER = ("100full", "pause")
@@ -13,12 +14,6 @@ ADDRESS = bytes.fromhex("028254000010")
 WUS_MAG = 1 << 1
 
 pytestmark = [pytest.mark.slow, pytest.mark.rig_only, pytest.mark.vm(driver="e1000", card=CARD)]
-
-
-def wait_for_mode(guest, speed, duplex):
-    mode = "echo $(cat /sys/class/net/eth0/{speed,duplex})"
-    guest.wait_until(f"[[ $({mode}) == '{speed} {duplex}' ]]")
-    guest.wait_for_peer()
 
 
 def test_the_partner_decides_the_link(guest):

@@ -3,11 +3,11 @@
 import pytest
 
 from rig.card.spec import PRODUCTS, Card
+from rig.options import DRIVERS
 from vm.support.capture import mac_address
 from vm.support.traffic import checksum_errors, tcp, transfer, udp
 
-DRIVERS = ("e1000",)
-# One ID of each chip, in its default mode, is part of make test.
+# Ours on one ID of each chip, in its default mode, is part of make test.
 FIRST_OF_CHIP = {product.chip: product.id for product in reversed(PRODUCTS.values())}
 
 
@@ -17,7 +17,8 @@ def cases():
             for bus in product.buses:
                 card = Card(product.id, bus=bus)
                 marks = [pytest.mark.vm(driver=driver, card=card)]
-                if (product.id, bus) != (FIRST_OF_CHIP[product.chip], product.buses[0]):
+                usual = (DRIVERS[0], FIRST_OF_CHIP[product.chip], product.buses[0])
+                if (driver, product.id, bus) != usual:
                     marks.append(pytest.mark.every_card)
                 yield pytest.param(card, id=f"{driver}-{product.id}-{bus}", marks=marks)
 

@@ -23,7 +23,7 @@ use crate::{
 pub(super) struct Receiver<'a> {
     queue: Queue<'a, Buffer>,
     pool: PagePool<'a>,
-    config: QueueConfig,
+    pub(super) config: QueueConfig,
     tx: Arc<TxQueue<Transmitter<'a>>>,
     settings: Arc<Settings>,
     stats: Arc<Stats>,

@@ -14,7 +14,10 @@ use crate::{
         chip::Erratum,
         csum_flags::CsumFlags,
         frame,
-        tx::offload::{Offload, Partial, Request},
+        tx::{
+            offload::{Offload, Partial, Request},
+            plan,
+        },
     },
     net::{DropReason, Features, Frame, LockedQueue, Offered, Packet, SkBuff, Transmit},
 };
@@ -32,8 +35,17 @@ pub(crate) fn features_check(skb: &SkBuff, features: Features, flags: CsumFlags)
     if request.partial.is_none() {
         return features.without(Features::TSO);
     }
-    let head = skb.packet().head();
-    let works = |request| Offload::new(&request, head).is_some_and(|o| flags.allows_tx_csum(o.ip));
+    let packet = skb.packet();
+    let works = |request| {
+        Offload::new(&request, packet.head()).is_some_and(
+            |Offload {
+                 ip, segmentation, ..
+             }| {
+                flags.allows_tx_csum(ip)
+                    && segmentation.is_none_or(|it| plan::may_segment(it, packet.pieces()))
+            },
+        )
+    };
     if request.mss.is_some() && features.has(Features::TSO) && works(request) {
         return features;
     }
