@@ -77,7 +77,7 @@ selftests: ## run the kernel's own driver tests in the VM
 bench: ## measure both drivers against the targets, into build/bench/
 	@$(BENCH) comparison
 
-bench-classic: ## repeat the BSD developers' experiments, and draw the copybreak curves
+bench-classic: ## measure offloads, sizes and moderation, and draw the copybreak curves
 	@$(BENCH) classic
 
 bench-docs: ## put the last results into Documentation/performance.rst

@@ -3,7 +3,7 @@
 //! Driver for Intel 8254x gigabit Ethernet cards.
 //!
 //! Imports run one way: `driver` → `hw` → `logic`, `driver` → `net` → `shim` → `sys`, and
-//! `hw` → `shim`.
+//! `hw` → `shim`. A layer may skip those in between, but only `net` and `shim` see `sys`.
 
 #![deny(unsafe_code)]
 // A panic is a kernel crash.

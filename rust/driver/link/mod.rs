@@ -81,8 +81,7 @@ impl<'a> Link<'a> {
     /// Nothing else announces a link that fails to rise, or a PHY that answers again.
     pub(super) fn look_after(&self, is_up: bool) {
         let Self::Phy(phy) = self;
-        phy.follower().report_silence();
-        if !is_up || phy.has_settings_to_write() {
+        if phy.follower().report_silence() || !is_up || phy.has_settings_to_write() {
             phy.recheck();
         }
     }

@@ -99,7 +99,8 @@ impl Follow for Follower<'_> {
 
 impl Follower<'_> {
     /// phylib gives up on a PHY that does not answer without a word, so this says it, once.
-    pub(super) fn report_silence(&self) {
+    /// Returns whether a look at the link has failed since the last call.
+    pub(super) fn report_silence(&self) -> bool {
         let unreadable = self.unreadable.get();
         if unreadable && !self.reported.get() {
             self.dev.error(fmt!(
@@ -108,6 +109,7 @@ impl Follower<'_> {
         }
         self.reported.set(unreadable);
         self.unreadable.set(false);
+        unreadable
     }
 
     /// Management firmware can come to need the link at any time.

@@ -12,7 +12,7 @@ _COLUMNS = [SIZE, IN_PLACE, COPIED, "Copying\ncosts"]
 # pktgen spins while its queue is stopped, which would pass for the cost of a frame.
 _LIMIT = "/sys/class/net/eth1/queues/tx-0/byte_queue_limits/limit_min"
 _NEVER_STOP = f"ethtool -G eth1 tx 4096; echo max >{_LIMIT}"
-_STOP_AS_USUAL = f"ethtool -G eth1 tx 256; echo 0 >{_LIMIT}"
+_STOP_AS_USUAL = f"ethtool -G eth1 tx 1024; echo 0 >{_LIMIT}"
 
 
 def measure(guest: Guest) -> list[Table]:
