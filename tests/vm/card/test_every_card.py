@@ -5,7 +5,9 @@ import pytest
 from rig.card.spec import PRODUCTS, Card
 from rig.options import DRIVERS
 from vm.support.capture import mac_address
-from vm.support.traffic import checksum_errors, tcp, transfer, udp
+from vm.support.interface import set_mtu
+from vm.support.settings import add_vlan
+from vm.support.traffic import checksum_errors, ping, tcp, transfer, udp
 
 # Ours on one ID of each chip, in its default mode, is part of make test.
 FIRST_OF_CHIP = {product.chip: product.id for product in reversed(PRODUCTS.values())}
@@ -61,6 +63,15 @@ def test_traffic(guest, card):
     assert {"tx-context", "tso-sentinel"} <= after.exercised
     # Only the C driver gets here with a breach.
     assert set(after.breached - before.breached) <= {"pcix-end-address"}
+
+
+def test_the_longest_frames_and_short_segments_under_a_tag(guest, card):
+    set_mtu(guest, 16110)
+    assert ping(guest, guest.peer.ipv4, size=16110 - 28, options="-M do").received == 3
+    address = add_vlan(guest)
+    guest.run("ip link set vlan10 mtu 300")
+    transfer(guest, tcp("out", address=address))
+    assert "tx-vlan" in guest.card.state().exercised
 
 
 def test_self_test(guest, card):

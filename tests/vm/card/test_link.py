@@ -128,6 +128,19 @@ def test_a_long_batch_on_a_slow_link_is_no_hang(guest, partner):
     assert after.counts["resets"] == before["resets"]
 
 
+def test_a_crowded_half_duplex_link_gets_wider_gaps(guest, partner):
+    partner("10half")
+    wait_for_mode(guest, 10, "half")
+    floods = [
+        end.start(f"exec socat -u -b 64 /dev/zero UDP-SENDTO:{other.ipv4}:9")
+        for end, other in ((guest, guest.peer), (guest.peer, guest))
+    ]
+    guest.card.wait_until(lambda state: state.registers["AIFS"] >= 40)
+    for flood in floods:
+        flood.stop()
+    guest.card.wait_until(lambda state: state.registers["AIFS"] == 0)
+
+
 def test_a_hung_transmitter_is_reset(guest):
     guest.card.set_fault("transmit-hang")
     ping(guest, guest.peer.ipv4, 1, wait=0.1)
