@@ -7,7 +7,7 @@ CHECKS = python3 -m checks --only '$(T)' $(if $(DRIVER),--driver '$(DRIVER)')
 BENCH = scripts/env --with-vm python3 -m bench --only '$(T)' $(if $(DRIVER),--driver '$(DRIVER)')
 
 .PHONY: bench bench-classic bench-docs
-.PHONY: test-cards parity soak fuzz rust-analyzer rustdoc
+.PHONY: test-bochs test-cards parity soak fuzz rust-analyzer rustdoc
 .PHONY: install uninstall deb test-package
 .PHONY: modules faults run test lint test-logic test-vm test-slow test-debug selftests fmt clean help
 
@@ -50,6 +50,9 @@ test-slow: ## run the VM tests that are too long for make test
 
 test-cards: ## test the strict model, and run every ID of it in each bus mode
 	@scripts/env --with-vm $(CHECKS) model cards
+
+test-bochs: ## check that the driver carries traffic in Bochs, a second emulator
+	@tests/bochs/run $(DRIVER)
 
 test-debug: ## run the VM tests on the debugging kernel
 	@scripts/env --kernel debug --with-vm $(CHECKS) debug
@@ -101,7 +104,7 @@ help: ## list the targets and variables
 	@echo
 	@echo 'KDIR=DIR      build for that kernel with the tools of this host'
 	@echo 'T=PATTERN     run only the checks or benchmarks with PATTERN in their name'
-	@echo 'DRIVER=e1000  use the C driver for run, test, test-vm, parity and selftests; bench only one'
+	@echo 'DRIVER=e1000  use the C driver for run, test, test-vm, test-bochs, parity and selftests; bench only one'
 	@echo 'MODEL=NAME    the model of the card for selftests, parity and soak; see scripts/vm --help'
 	@echo 'SEED=N        the seed for parity, soak and fuzz'
 	@echo 'CASE=N        replay only that case of parity'
