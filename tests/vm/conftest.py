@@ -51,8 +51,10 @@ def group_of(item) -> str:
     """Tests of one group share a VM. On the debugging kernel, one that spoils it comes last."""
     if not takes_a_vm(item) or (spoils_its_vm(item) and not DEBUGGING):
         return f"{zlib.crc32(item.nodeid.partition('@')[0].encode()):08x}"
-    owner = "shared" if DEBUGGING else item.path.stem
-    return f"{owner}-{zlib.crc32(repr(config_of(item)).encode()):08x}"
+    config = config_of(item)
+    # No file has enough tests of the other models to be worth a boot.
+    owner = "shared" if DEBUGGING or config.model in MODELS[1:] else item.path.stem
+    return f"{owner}-{zlib.crc32(repr(config).encode()):08x}"
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -7,22 +7,14 @@ import pytest
 
 from vm.support import xdp
 from vm.support.capture import start_program
-from vm.support.interface import set_mtu
+from vm.support.interface import more_cards, other_cards, set_mtu
 from vm.support.settings import change, set_rings
 from vm.support.traffic import ping
 
 pytestmark = pytest.mark.slow
 
-THREE_MORE_CARDS = [
-    word
-    for number in range(3)
-    for word in (
-        *("-netdev", f"hubport,id=port{number},hubid=0"),
-        *("-device", f"e1000,netdev=port{number},addr={number + 8:x},romfile="),
-    )
-]
-forced = pytest.mark.vm(qemu=THREE_MORE_CARDS, append=["swiotlb=force"])
-with_high_memory = pytest.mark.vm(qemu=(*THREE_MORE_CARDS, "-m", "6G"))
+forced = pytest.mark.vm(qemu=more_cards(3), append=["swiotlb=force"])
+with_high_memory = pytest.mark.vm(qemu=(*more_cards(3), "-m", "6G"))
 on_both_machines = pytest.mark.parametrize(
     "bounces",
     [
@@ -74,10 +66,8 @@ def test_paused_readers_hold_only_so_much_of_the_memory_that_the_card_can_reach(
 @on_both_machines
 @pytest.mark.own_vm
 def test_four_ports_with_the_largest_ring_take_one_slot_for_each_buffer(guest, bounces):
-    others = guest.run("ls /sys/class/net | grep -x 'eth[1-9]'").stdout.split()
+    others = other_cards(guest)
     assert len(others) == 3
-    # Each card answers only for its own addresses, as if they were on separate cables.
-    guest.run("sysctl net.ipv4.conf.all.arp_ignore=1")
     set_rings(guest, "rx 4096")
     # XDP's larger buffers must not take more.
     guest.run(xdp.attach_command(interface=others[0]))

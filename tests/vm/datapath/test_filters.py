@@ -8,7 +8,7 @@ from vm.support.card import read_registers
 from vm.support.frames import BROADCAST, DOT1Q, EXPERIMENTAL, ethernet, pattern
 from vm.support.interface import switch_off
 from vm.support.settings import add_vlan, carrier_changes, change
-from vm.support.traffic import ping, tcp, transfer, udp
+from vm.support.traffic import ping
 
 SENDER = "02:00:00:00:00:99"
 EXACT_ENTRIES = 14
@@ -97,13 +97,6 @@ def test_a_sent_frame_has_one_tag_with_its_priority(guest, insertion):
     assert [(frame.vlan, frame.data) for frame in seen] == [(0xA00A, frame) for frame in frames]
 
 
-def test_offloads_work_over_a_vlan(guest):
-    near, far = "10.0.10.1", add_vlan(guest)
-    before = guest.stats()["tx_tcp_seg_good"]
-    transfer(guest, tcp("out", address=far), tcp("in", address=near), udp("out", address=far))
-    assert guest.stats()["tx_tcp_seg_good"] > before
-
-
 def test_vlan_traffic_outlasts_promiscuous_mode_and_the_stripping_switch(guest):
     far = add_vlan(guest)
     with capture(guest.peer) as seen:
@@ -148,37 +141,31 @@ def test_groups_beyond_the_exact_entries_are_hashed(guest):
     # The hash is the last 12 bits, as sent. Each group has a value of its own.
     groups = [f"01:00:5e:01:40:{n:02x}" for n in range(0x10, 0x50)]
     joined, others = groups[::2], groups[1::2]
-    guest.run(address_list("add", joined))
-    assert addresses_let_in(guest, groups) == joined
+    with guest.trace() as accesses:
+        guest.run(address_list("add", joined))
+        assert addresses_let_in(guest, groups) == joined
+    # Each would cost a second's reception in QEMU.
+    assert reg.writes(accesses, reg.RCTL) == []
     assert not read_registers(guest, reg.RCTL)[0] & (reg.RCTL_MPE | reg.RCTL_UPE)
 
     twins = [group.replace("5e:01", "5e:02") for group in joined]
     hashed = addresses_let_in(guest, twins)
     assert len(joined) - EXACT_ENTRIES <= len(hashed) < len(joined)
 
-    guest.run(address_list("delete", joined))
+    guest.run(address_list("delete", joined[::2]))
+    assert addresses_let_in(guest, groups) == joined[1::2]
+    guest.run(address_list("delete", joined[1::2]))
     assert addresses_let_in(guest, joined + others + twins) == []
 
 
-def test_many_ipv6_addresses_answer_across_promiscuous_mode_and_removal(guest):
-    addresses = [f"2001:db8:1::{n * 0x111:x}:{n * 0x123:x}" for n in range(1, 201)]
-    each = "address {} {}/64 dev eth0".format
-
-    def resolved(wanted):
-        """Neighbour discovery is what needs the multicast filter."""
-        guest.wait_for_peer()
-        guest.peer.run("ip -6 neighbour flush all")
-        probes = f"for a in {' '.join(wanted)}; do echo >/dev/udp/$a/9; done"
-        count = "ip -6 neighbour show to 2001:db8:1::/64 | grep -c lladdr"
-        guest.peer.run(probes)
-        guest.peer.wait_until(f"(( $({count}) >= {len(wanted)} ))")
-        return {line.split()[0] for line in guest.peer.run("ip -6 neighbour").stdout.splitlines()}
-
-    guest.run(batch(each("add", address) + " nodad" for address in addresses))
-    for mode in ("promisc", "allmulticast"):
-        guest.run(f"ip link set eth0 {mode} on; ip link set eth0 {mode} off")
-    assert resolved(addresses) >= set(addresses)
-    kept = addresses[-5:]
-    guest.run(batch(each("delete", address) for address in addresses[:-5]))
-    guest.defer(batch(each("delete", address) for address in kept))
-    assert resolved(kept) >= set(kept)
+def test_all_multicast_and_promiscuous_mode_leave_the_joined_groups(guest):
+    *joined, other = (f"01:00:5e:01:40:{n:02x}" for n in range(0x10, 0x30))
+    everyone = [*joined, other, "02:00:00:00:00:77"]
+    change(guest, address_list("add", joined), address_list("delete", joined))
+    for mode, heard in (
+        ("allmulticast on", [*joined, other]),
+        ("allmulticast off promisc on", everyone),
+        ("promisc off", joined),
+    ):
+        guest.run(f"ip link set eth0 {mode}")
+        assert addresses_let_in(guest, everyone) == heard, mode

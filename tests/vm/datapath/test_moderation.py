@@ -25,6 +25,12 @@ WITHOUT_ITR = "e1000-82544gc"
 LEAST_ADAPTIVE_USECS = 14
 
 
+@pytest.fixture(params=["e1000", WITHOUT_ITR])
+def model(request):
+    """The 82545 moderates as the 82540 does."""
+    return request.param
+
+
 @pytest.fixture(autouse=True)
 def adaptive_afterwards(guest):
     guest.defer("ethtool -C eth0 adaptive-rx on")

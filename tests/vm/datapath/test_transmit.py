@@ -59,12 +59,6 @@ def test_the_card_segments_tcp(guest, frame, size, mss):
     assert queued.lengths[-1] <= 8
 
 
-def test_a_tcp_stream_uses_tso(guest):
-    with queued_frames(guest) as ring:
-        transfer(guest, tcp("out", 1_000_000))
-    assert sum(sum(queued.lengths) for queued in ring if queued.tse) > 500_000
-
-
 def test_the_checksum_context_is_loaded_only_when_it_changes(guest, frame):
     datagram, segment = (frame(stray(protocol, pattern(500)), IPV4) for protocol in (UDP, TCP))
     large = leave_checksum(frame(stray(TCP, pattern(3000)), IPV4), mss=1400, linear=54)

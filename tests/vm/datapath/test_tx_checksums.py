@@ -25,7 +25,6 @@ from vm.support.capture import (
 from vm.support.card import queued_frames
 from vm.support.frames import DOT1AD, DOT1Q, IPV4, IPV6, NOBODY, TCP, UDP, pattern, stray
 from vm.support.interface import add_link, counted, set_mtu, switch_off
-from vm.support.registers import restarted
 from vm.support.traffic import PORT, checksum_errors, tcp, transfer, udp
 
 DEFAULTS = {
@@ -131,23 +130,11 @@ def test_the_defaults(guest):
     assert counters | {"rx_csum_bad"} <= set(guest.stats())
 
 
-def test_each_switch_moves_alone_and_none_resets_the_card(guest):
-    changes = guest.read("/sys/class/net/eth0/carrier_changes")
-    with guest.trace() as accesses:
-        for name, default in DEFAULTS.items():
-            guest.run(flags_command({name: not default}))
-            assert shown(guest, "--show-priv-flags") == DEFAULTS | {name: not default}
-            guest.run(flags_command({name: default}))
-        guest.run(
-            """
-            for feature in rx tx tx-checksum-ipv4 tx-checksum-ipv6 sg tso; do
-                ethtool -K eth0 $feature off
-                ethtool -K eth0 $feature on
-            done
-            """
-        )
-    assert not restarted(accesses)
-    assert guest.read("/sys/class/net/eth0/carrier_changes") == changes
+def test_each_switch_moves_alone(guest):
+    for name, default in DEFAULTS.items():
+        guest.run(flags_command({name: not default}))
+        assert shown(guest, "--show-priv-flags") == DEFAULTS | {name: not default}
+        guest.run(flags_command({name: default}))
 
 
 @pytest.mark.parametrize(("ip4", "tcp4", "udp4"), itertools.product((0, 1), repeat=3))
@@ -353,6 +340,7 @@ def test_offloads_work_under_a_vlan(guest, tag):
     address = add_link(guest, "v5", 5, "link {end.interface} type vlan id 5")
     with wire(guest) as arrived, queued_frames(guest) as ring:
         transfer(guest, tcp("out", 30_000, address=address), udp("out", address=address))
+    transfer(guest, tcp("in", address="10.0.5.1"))
     seen = {(f.vlan, f.packet.header_ok, f.packet.checksum_ok) for f in of_transfer(arrived)}
     assert seen == {(5, True, True)}
     assert any(frame.tse for frame in ring)

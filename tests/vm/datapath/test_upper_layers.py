@@ -42,12 +42,6 @@ def add_bridge(guest):
     change(guest, "ip link add br0 up type bridge; ip link set eth0 master br0", "ip link del br0")
 
 
-def start_tcpdump(guest, arguments):
-    job = guest.start(f"tcpdump -Z root --immediate-mode -l -n -e -i eth0 {arguments}")
-    job.wait_for_output("listening on")
-    return job
-
-
 def start_netconsole(guest):
     """Returns the job that receives the log at the peer."""
     receiver = guest.peer.start("socat -u UDP-RECV:6666,rcvbuf=4000000 -")
@@ -66,18 +60,11 @@ def test_a_bridge_forwards_both_ways(guest):
 
 def test_tcpdump_on_a_bridge_port_sees_the_tag_of_a_foreign_vlan(guest):
     add_bridge(guest)
-    tcpdump = start_tcpdump(guest, "-c 1 vlan 20")
+    tcpdump = guest.start("tcpdump -Z root --immediate-mode -l -n -e -i eth0 -c 1 vlan 20")
+    tcpdump.wait_for_output("listening on")
     frame = ethernet(BROADCAST, "02:00:00:00:00:99", pattern(1500), tags=[(DOT1Q, 0x6014)])
     send(guest.peer, [frame])
     assert "length 1518: vlan 20, p 3," in tcpdump.wait().stdout
-
-
-def test_tcpdump_sees_frames_for_other_stations(guest):
-    stranger = "02:00:00:00:00:77"
-    tcpdump = start_tcpdump(guest, f"-c 1 ether dst {stranger}")
-    guest.wait_for_peer()
-    send(guest.peer, [ethernet(stranger, "02:00:00:00:00:99", pattern(100))])
-    assert f"> {stranger}" in tcpdump.wait().stdout
 
 
 def test_macvlan_works_without_promiscuous_mode(guest):

@@ -1,6 +1,6 @@
 """ethtool's settings, each followed to the card or its PHY in QEMU's trace.
 
-test_link_registers.py has the forced speeds, and test_moderation.py the coalescing.
+test_link_registers.py has forced speeds and pause frames, and test_moderation.py the coalescing.
 """
 
 import os
@@ -21,8 +21,7 @@ from vm.support.settings import (
 from vm.support.traffic import ping
 
 BMCR, ADVERTISE, GIGABIT_CONTROL, SPECIFIC_CONTROL, EXTENDED_CONTROL = 0, 4, 9, 16, 20
-BMCR_RESTART, BMCR_NEGOTIATE = 0x200, 0x1000
-ADVERTISE_MODES, ADVERTISE_PAUSE, ADVERTISE_ASYMMETRIC = 0x1E0, 0x400, 0x800
+BMCR_RESTART, ADVERTISE_MODES = 0x200, 0x1E0
 RING = 4096
 
 
@@ -60,12 +59,6 @@ def test_the_link_is_reported(guest):
     guest.set_link(True)
 
 
-def test_forced_gigabit_is_negotiated_as_the_only_mode(guest):
-    phy = set_link(guest, "autoneg off speed 1000 duplex full")
-    assert phy[BMCR] & BMCR_NEGOTIATE
-    assert phy[ADVERTISE] & ADVERTISE_MODES == 0
-
-
 def test_the_advertisement_reaches_the_phy(guest):
     phy = set_link(guest, "advertise 0x00a", 100)
     assert phy[ADVERTISE] & ADVERTISE_MODES == 0x140
@@ -97,23 +90,6 @@ def test_renegotiation_restarts_only_the_phy(guest):
     assert dict(reg.phy_writes(accesses))[BMCR] & BMCR_RESTART
     assert not reg.restarted(accesses)
     assert carrier_changes(guest) == before + 2
-
-
-@pytest.mark.parametrize(("rx", "tx"), [("on", "off"), ("off", "on"), ("off", "off")])
-def test_pause_settings_reach_mac_and_phy(guest, rx, tx):
-    with guest.trace() as accesses:
-        undo = "ethtool -A eth0 autoneg on rx on tx on"
-        change(guest, f"ethtool -A eth0 autoneg off rx {rx} tx {tx}", undo)
-        guest.wait_for_peer()
-    obeys, sends = rx == "on", tx == "on"
-    shown = ethtool(guest, "-a")
-    assert (shown["autonegotiate"], shown["rx"], shown["tx"]) == (False, obeys, sends)
-    ctrl = read_registers(guest, reg.CTRL)[0]
-    assert (bool(ctrl & reg.CTRL_RFCE), bool(ctrl & reg.CTRL_TFCE)) == (obeys, sends)
-    assert any(reg.writes(accesses, reg.FCRTH)) == sends
-    advertised = dict(reg.phy_writes(accesses))[ADVERTISE]
-    assert bool(advertised & ADVERTISE_PAUSE) == obeys
-    assert bool(advertised & ADVERTISE_ASYMMETRIC) == (obeys != sends)
 
 
 def test_negotiated_pause_is_off_with_a_partner_that_has_none(guest):

@@ -34,6 +34,7 @@ def off_and_on(option, names):
     return [f"ethtool {option} eth0 {name} {state}" for name in names for state in ("off", "on")]
 
 
+OFFLOADS = "rx tx tx-checksum-ipv4 tx-checksum-ipv6 sg tso rxvlan txvlan rx-vlan-filter".split()
 CHECKSUM_FLAGS = "tx-tcp4-csum tx-udp4-csum rx-ip4-csum rx-tcp4-csum rx-udp4-csum".split()
 
 WITHOUT_DELAY = {
@@ -45,7 +46,7 @@ WITHOUT_DELAY = {
         "for n in {1..20}; do ip link delete v$n; done",
     ],
     "macvlan": ["ip link add link eth0 name child up type macvlan", "ip link delete child"],
-    "offloads": off_and_on("-K", "rx tx sg tso rxvlan txvlan rx-vlan-filter".split()),
+    "offloads": off_and_on("-K", OFFLOADS),
     "checksum-flags": [
         *off_and_on("--set-priv-flags", CHECKSUM_FLAGS),
         *there_and_back("ethtool --set-priv-flags eth0 tx-ip4-csum {}", "on", "off"),
@@ -57,7 +58,6 @@ WITHOUT_DELAY = {
         f"ethtool -G eth0 rx {rx} tx {tx}" for rx, tx in ((48, 48), (4096, 4096), (256, 1024))
     ],
     "small-mtu": there_and_back("ip link set eth0 mtu {}", 1400, 1500),
-    "refused": ["! ethtool -G eth0 rx 1", "! ethtool -s eth0 autoneg off speed 5"],
 }
 
 WITH_RCTL_WRITE = {

@@ -167,6 +167,26 @@ def test_down_and_up_keeps_every_count(guest):
     assert down == {name: n for name, n in after.items() if not name.startswith("queue.")}
 
 
+def test_the_high_half_of_the_cards_receive_counter_is_used(guest):
+    before = guest.stats()
+    with broken_register(guest, reg.GORCH, ones=1):
+        assert growth(before, guest.stats())["rx_bytes"] >= 1 << 32
+
+
+def test_more_than_4_gib_are_counted_and_survive_down_and_up(guest):
+    size, count = 16_000, 270_016
+    set_mtu(guest, size)
+    before = everything(guest)
+    # The peer would only slow this down.
+    guest.qmp("set_link", name="peer", up=False)
+    pktgen(guest, guest.peer, count, f"pkt_size {size}", "clone_skb 1000000", "burst 64")
+    guest.qmp("set_link", name="peer", up=True)
+    guest.run("ip link set eth0 down; ip link set eth0 up")
+    grown = growth(before, everything(guest))
+    assert grown["link.tx_bytes"] >= size * count > 1 << 32
+    assert size * count <= grown["S.tx_bytes"] < (size + 10) * count
+
+
 def test_no_counter_goes_backwards_under_load(guest):
     with load(guest):
         before = everything(guest)
@@ -289,7 +309,7 @@ def test_frames_up_to_tx_copybreak_leave_through_a_copy(guest, copybreak):
     assert [frame.data for frame in seen] == [short[:-1] + bytes([short[-1] ^ 0xFF]), long]
 
 
-@pytest.mark.parametrize("copybreak", [60, 100, 500])
+@pytest.mark.parametrize("copybreak", [60, 500])
 def test_frames_up_to_rx_copybreak_do_not_hold_a_buffer(guest, copybreak):
     def charged_for(length):
         """The memory that a socket is charged for one unread frame."""

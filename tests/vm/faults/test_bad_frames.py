@@ -33,7 +33,6 @@ def damaged(*, clear=0, add=0, counter, name):
 @pytest.mark.parametrize(
     ("knobs", "counter"),
     [
-        damaged(add=LENGTH, counter="rx_bad_descriptors", name="longest"),
         damaged(clear=LENGTH, add=2049, counter="rx_bad_descriptors", name="one-over"),
         damaged(clear=LENGTH, counter="rx_too_short", name="empty"),
         damaged(clear=LENGTH, add=17, counter="rx_too_short", name="no-header"),

@@ -1,7 +1,6 @@
 """A probe that fails says why, once, and gives everything back. What can be mended is kept."""
 
 import re
-from contextlib import contextmanager
 
 import pytest
 
@@ -16,35 +15,20 @@ from vm.support.traffic import transfer
 pytestmark = pytest.mark.vm(faults=True)
 
 
-def expect_refusal(guest, message):
-    guest.mark_log()
-    assert bind(guest, check=False).status != 0
-    lines = log_lines(guest)
-    assert len(lines) == 1, lines
-    assert re.search(f"e1000_rs {guest.pci_address}: .*{message}", lines[0])
-    assert leftovers(guest) == []
-
-
-@contextmanager
-def unbound(guest):
-    """Takes the card away under traffic, which must return when it is bound again."""
+@pytest.mark.parametrize(
+    "fault", [{"zeros": MDIC_READY}, {"ones": MDIC_ERROR}], ids=["mdio-silent", "phy-absent"]
+)
+def test_broken_hardware(guest, fault):
     with surviving(guest):
         unbind(guest)
-        yield
+        with broken_register(guest, MDIC, **fault):
+            guest.mark_log()
+            assert bind(guest, check=False).status != 0
+            [line] = log_lines(guest)
+            assert re.search(f"e1000_rs {guest.pci_address}: .*PHY.* not (respond|answer)", line)
+            assert leftovers(guest) == []
         bind(guest)
         bring_up(guest)
-
-
-@pytest.mark.parametrize(
-    ("register", "fault", "message"),
-    [
-        pytest.param(MDIC, {"zeros": MDIC_READY}, "PHY.* not (respond|answer)", id="mdio-silent"),
-        pytest.param(MDIC, {"ones": MDIC_ERROR}, "PHY.* not (respond|answer)", id="phy-absent"),
-    ],
-)
-def test_broken_hardware(guest, register, fault, message):
-    with unbound(guest), broken_register(guest, register, **fault):
-        expect_refusal(guest, message)
 
 
 @pytest.mark.parametrize("stuck", ["zeros", "ones"])

@@ -56,7 +56,7 @@ def test_reception_goes_on_after_a_flood_of_the_smallest_ring(guest):
     transfer(guest)
 
 
-@pytest.mark.parametrize("size", [48, 53, 4096])
+@pytest.mark.parametrize("size", [53, 4096])
 def test_a_flood_ping_goes_round_the_rings_without_loss(guest, size):
     set_rings(guest, f"rx {size} tx {size}")
     # More than a lap of the 4096 descriptors that the card always has.

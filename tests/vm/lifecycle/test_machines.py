@@ -3,20 +3,11 @@
 import pytest
 
 from rig.qemu import ACPI_ROUTING
-from vm.support.interface import bring_up, set_mtu
+from vm.support.interface import bring_up, more_cards, other_cards, set_mtu
 from vm.support.survival import surviving
 from vm.support.traffic import tcp, transfer, udp, wait_for_traffic
 
 pytestmark = [pytest.mark.slow, pytest.mark.any_driver]
-
-SEVEN_MORE_CARDS = [
-    word
-    for number in range(7)
-    for word in (
-        *("-netdev", f"hubport,id=port{number},hubid=0"),
-        *("-device", f"e1000,netdev=port{number},addr={number + 8:x},romfile="),
-    )
-]
 
 
 @pytest.mark.vm(
@@ -42,12 +33,10 @@ def test_a_strict_iommu_sees_no_stray_dma(guest):
     transfer(guest, tcp("out"), tcp("in"), udp("out", 8000), udp("in", 8000))
 
 
-@pytest.mark.vm(qemu=SEVEN_MORE_CARDS)
+@pytest.mark.vm(qemu=more_cards(7))
 def test_eight_cards_carry_traffic_at_once_and_leave_at_once(guest):
-    others = guest.run("ls /sys/class/net | grep -x 'eth[1-9]'").stdout.split()
+    others = other_cards(guest)
     assert len(others) == 7
-    # Each card answers only for its own addresses, as if they were on separate cables.
-    guest.run("sysctl net.ipv4.conf.all.arp_ignore=1")
     numbered = list(enumerate(others, 1))
     for end, lines in (
         (

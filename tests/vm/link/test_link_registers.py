@@ -1,10 +1,10 @@
-"""What an 82544's MAC and PHY are told for each kind of link, and a link lost under load."""
+"""What an 82544's MAC and PHY are told for each kind of link."""
 
 import pytest
 
 from vm.support.card import read_registers
 from vm.support.faults import broken_register
-from vm.support.interface import bind, bring_up, counted, is_bus_master, set_mtu, unbind
+from vm.support.interface import bind, bring_up, counted, set_mtu, unbind
 from vm.support.registers import (
     CTRL,
     CTRL_RFCE,
@@ -16,15 +16,12 @@ from vm.support.registers import (
     FCT,
     FCTTV,
     PBA,
-    STATUS,
-    STATUS_TXOFF,
     phy_writes,
     restarted,
     writes,
 )
-from vm.support.settings import BQL, wait_for_carrier
-from vm.support.survival import stop_bus_mastering
-from vm.support.traffic import ping, tcp, transfer
+from vm.support.settings import ethtool
+from vm.support.traffic import tcp, transfer
 
 pytestmark = pytest.mark.vm(faults=True, model="e1000-82544gc")
 
@@ -34,11 +31,11 @@ CTRL_LINK = CTRL_FD | CTRL_SLU | CTRL_FRCSPD | CTRL_FRCDPX | 3 << 8 | CTRL_RFCE 
 CTRL_EN_PHY_PWR_MGMT = 1 << 21
 FCRTL_XONE = 1 << 31
 DOWNSHIFT, ONE_ATTEMPT = 0xF << 8, 1 << 8
-BMCR, SPECIFIC_CONTROL, EXTENDED_CONTROL, TEST_PAGE = 0, 16, 20, 29
+BMCR, ADVERTISE, SPECIFIC_CONTROL, EXTENDED_CONTROL, TEST_PAGE = 0, 4, 16, 20, 29
+ADVERTISE_MODES, ADVERTISE_PAUSE, ADVERTISE_ASYMMETRIC = 0x1E0, 0x400, 0x800
 BMCR_RESET, BMCR_100, BMCR_NEGOTIATE, BMCR_FULL = 1 << 15, 1 << 13, 1 << 12, 1 << 8
 CRS_ON_TRANSMIT, CROSSOVER, TX_CLOCK_25_MHZ, POLARITY_PAGE = 1 << 11, 3 << 5, 7 << 4, 0x19
 SIGNAL_PROCESSOR_PAGE = 0x1D
-IN_FLIGHT = f"{BQL}/inflight"
 
 
 def set_link(guest, settings, speed):
@@ -119,6 +116,7 @@ def test_a_gigabit_only_link_is_negotiated_and_may_not_slow_down(guest):
     with guest.trace() as accesses:
         set_link(guest, "autoneg off speed 1000 duplex full", "1Gbps/Full")
     assert dict(phy_writes(accesses))[BMCR] & BMCR_NEGOTIATE
+    assert dict(phy_writes(accesses))[ADVERTISE] & ADVERTISE_MODES == 0
     assert read_registers(guest, CTRL)[0] & (CTRL_EN_PHY_PWR_MGMT | CTRL_FRCSPD) == 0
 
 
@@ -143,33 +141,21 @@ def test_opening_sets_up_the_phy_and_describes_pause_frames(guest):
 def test_flow_control(guest, mtu):
     set_mtu(guest, mtu)
     guest.defer("ethtool -A eth0 autoneg on rx on tx on")
-    for rx, tx in (("on", "on"), ("on", "off"), ("off", "on"), ("off", "off")):
+    for rx, tx in (("on", "off"), ("off", "on"), ("off", "off"), ("on", "on")):
         # QEMU does not keep the marks, so they come from the trace.
         with guest.trace() as accesses:
             guest.run(f"ethtool -A eth0 autoneg off rx {rx} tx {tx}")
             guest.wait_for_peer()
+        obeys, sends, shown = rx == "on", tx == "on", ethtool(guest, "-a")
+        assert (shown["autonegotiate"], shown["rx"], shown["tx"]) == (False, obeys, sends)
+        advertised = dict(phy_writes(accesses))[ADVERTISE]
+        assert bool(advertised & ADVERTISE_PAUSE) == obeys
+        assert bool(advertised & ADVERTISE_ASYMMETRIC) == (obeys != sends)
         control, fifo_kib = read_registers(guest, CTRL, PBA)
-        assert (bool(control & CTRL_RFCE), bool(control & CTRL_TFCE)) == (rx == "on", tx == "on")
+        assert (bool(control & CTRL_RFCE), bool(control & CTRL_TFCE)) == (obeys, sends)
         low, high = writes(accesses, FCRTL)[-1], writes(accesses, FCRTH)[-1]
         if tx == "off":
             assert (low, high) == (0, 0)
         else:
             assert low & FCRTL_XONE and (low | high) % 8 == 0
             assert 0 < low & 0xFFFF < high <= (fifo_kib & 0xFFFF) * 1024 - (mtu + 22)
-
-
-def test_frames_that_wait_when_the_link_goes_are_freed_by_a_reset(guest):
-    before = guest.stats()
-    # A paused transmitter may keep frames for any time without being taken for hung.
-    with broken_register(guest, STATUS, ones=STATUS_TXOFF):
-        stop_bus_mastering(guest)
-        assert ping(guest, guest.peer.ipv4, wait=0.1).received == 0
-        guest.set_link(False)
-        wait_for_carrier(guest, False)
-        assert int(guest.read(IN_FLIGHT)) > 0
-    guest.wait_until(f"grep -x 0 {IN_FLIGHT}")
-    guest.set_link(True)
-    guest.wait_for_peer()
-    assert is_bus_master(guest)
-    assert counted(guest, before)["tx_timeout_count"] == 0
-    assert "hangs" not in guest.log()

@@ -42,13 +42,9 @@ def test_our_phy_driver_is_bound(guest, model):
     assert guest.read(f"{PHY}/phy_id") == phy_id
 
 
-def test_tcp_and_udp_arrive_intact(guest):
-    transfer(guest, *every_flow())
-    assert (checksum_errors(guest), checksum_errors(guest.peer)) == (0, 0)
-
-
-def test_tcp_and_udp_arrive_intact_in_jumbo_frames(guest):
-    set_mtu(guest, 9000)
+@pytest.mark.parametrize("mtu", [1500, 9000])
+def test_tcp_and_udp_arrive_intact(guest, mtu):
+    set_mtu(guest, mtu)
     transfer(guest, *every_flow())
     assert (checksum_errors(guest), checksum_errors(guest.peer)) == (0, 0)
 

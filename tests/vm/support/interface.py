@@ -105,3 +105,15 @@ def unplug_and_replug(guest):
     guest.qmp("netdev_add", type="hubport", id="again", hubid=0)
     guest.qmp("device_add", driver="e1000", id="dut", netdev="again", addr="3", romfile="")
     guest.wait_until("ip link show eth0")
+
+
+def more_cards(count):
+    """QEMU's arguments for further cards on eth0's cable."""
+    card = "-netdev hubport,id=port{0},hubid=0 -device e1000,netdev=port{0},addr={0:x},romfile="
+    return [word for slot in range(8, 8 + count) for word in card.format(slot).split()]
+
+
+def other_cards(guest):
+    """Their interfaces. Each then answers only for its own addresses, as on a cable of its own."""
+    guest.run("sysctl net.ipv4.conf.all.arp_ignore=1")
+    return guest.run("ls /sys/class/net | grep -x 'eth[1-9]'").stdout.split()

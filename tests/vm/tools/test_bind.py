@@ -6,7 +6,7 @@ from rig import paths
 from vm.support.faults import broken_register
 from vm.support.registers import MDIC, MDIC_ERROR
 
-pytestmark = pytest.mark.vm(driver="e1000", faults=True)
+pytestmark = [pytest.mark.slow, pytest.mark.vm(driver="e1000", faults=True)]
 
 CONFIGURE = "ip address replace 198.51.100.1/24 dev eth0; ip link set eth0 up"
 SSH = "SSH_CONNECTION='198.51.100.2 5 198.51.100.1 22'"

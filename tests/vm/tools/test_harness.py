@@ -1,7 +1,4 @@
-"""The guest as promised, and the Guest object that the other tests rely on."""
-
-import random
-import zlib
+"""What the rig could get wrong without failing any other test."""
 
 import pytest
 
@@ -9,7 +6,6 @@ from rig.errors import RigError
 from rig.guest import Config, Guest
 from rig.jobs import CommandError
 from rig.paths import CHECKOUT
-from vm.support.interface import unplug_and_replug
 from vm.support.registers import TDT
 
 pytestmark = [pytest.mark.slow, pytest.mark.rig_only, pytest.mark.vm(driver="e1000", peer="same")]
@@ -22,21 +18,10 @@ def test_both_ends_answer_with_the_same_driver(guest):
             assert " 1 received" in near.run(f"ping -c 1 {address}").stdout
 
 
-def test_the_promised_tools_are_there(guest):
-    tools = "ip ethtool ping iperf3 nuttcp netperf socat tcpdump lspci ps awk python3".split()
-    assert len(guest.run(f"type -P {' '.join(tools)}").stdout.split()) == len(tools)
-
-
 def test_the_hosts_files_are_there_and_read_only(guest):
     assert guest.read(f"{CHECKOUT}/Makefile") == (CHECKOUT / "Makefile").read_text().strip()
     for directory in (CHECKOUT, CHECKOUT / "build", "$E1000_RS_KERNEL/source"):
         assert "Read-only" in guest.run(f"touch {directory}/new", check=False).stderr
-
-
-def test_bytes_travel_intact_both_ways(guest):
-    data = random.Random(1).randbytes(100_000)
-    # pytest would take minutes to show how two such strings differ.
-    assert zlib.crc32(guest.run("cat", stdin=data).raw_stdout) == zlib.crc32(data)
 
 
 def test_a_failing_or_slow_command_raises(guest):
@@ -44,23 +29,6 @@ def test_a_failing_or_slow_command_raises(guest):
         guest.run("echo why | tr a-z A-Z >&2; (exit 3); true")
     with pytest.raises(CommandError, match="not done after 0.5 s"):
         guest.run("sleep 100", timeout=0.5)
-
-
-def test_background_jobs_and_python(guest):
-    server = guest.peer.start("socat -u TCP-LISTEN:7000 -")
-    guest.peer.wait_for_listener(7000)
-    guest.python(
-        """
-        import socket, sys
-        socket.create_connection((sys.argv[1], 7000)).sendall(b"hello")
-        """,
-        guest.peer.ipv4,
-    )
-    assert server.wait().stdout == "hello"
-
-    ping = guest.start(f"ping {guest.peer.ipv4}")
-    ping.wait_for_output("icmp_seq=1 ")
-    assert "packets transmitted" in ping.stop().stdout
 
 
 def test_a_python_program_ends_as_it_would_on_its_own(guest):
@@ -79,15 +47,6 @@ def test_a_plain_command_may_be_bashs_own_or_missing(guest):
     assert guest.run("no-such-program", check=False).status == 127
 
 
-def test_each_end_sees_its_own_interfaces(guest):
-    for end in (guest.peer, guest, guest.peer):
-        assert end.run("ls /sys/class/net").stdout.split() == [end.interface, "lo"]
-        assert end.read(f"/sys/class/net/{end.interface}/operstate") == "up"
-        assert end.run("pwd").stdout.strip() == str(CHECKOUT)
-    with pytest.raises(RigError, match="No such file"):
-        guest.peer.read("/sys/class/net/eth0/operstate")
-
-
 def test_clean_up_kills_jobs_and_undoes_in_reverse(guest):
     job = guest.start("sleep 100")
     guest.defer("echo first >>/tmp/order")
@@ -97,38 +56,12 @@ def test_clean_up_kills_jobs_and_undoes_in_reverse(guest):
     assert guest.read("/tmp/order") == "second\nfirst"
 
 
-def test_counters_and_trace_see_the_cards_frames(guest):
-    before = guest.stats()["tx_packets"]
+def test_the_trace_is_of_one_card(guest):
     with guest.trace() as accesses:
         guest.run(f"ping -c 20 -i 0.01 {guest.peer.ipv4}")
     doorbells = [access for access in accesses if access[:2] == ("write", TDT)]
     # The peer's 20 replies must not be among them.
     assert 20 <= len(doorbells) < 40
-    guest.run("sleep 2.5")  # the C driver reads its counters every 2 s
-    assert guest.stats()["tx_packets"] - before >= 20
-
-
-def test_the_cable_can_be_pulled(guest):
-    guest.set_link(False)
-    guest.wait_until("grep -x 0 /sys/class/net/eth0/carrier")
-    assert "Link is Down" in guest.log()
-    assert "Linux version" not in guest.log()
-    guest.set_link(True)
-
-
-def test_the_rig_survives_suspend(guest):
-    guest.suspend()
-    assert "Waking up from system sleep state S3" in guest.log()
-    assert "Makefile" in guest.run("ls").stdout
-
-
-@pytest.mark.own_vm
-def test_hot_unplug_and_kexec(guest):
-    unplug_and_replug(guest)
-
-    guest.run("kexec -l /boot/vmlinuz --initrd /boot/initrd.img --reuse-cmdline --append again")
-    guest.restart("kexec -e")
-    assert guest.read("/proc/cmdline").endswith(" again")
 
 
 def test_a_kernel_report_is_seen_at_once_and_on_closing():
