@@ -107,9 +107,21 @@ fn set_bus_master(device: &pci::Device<Bound>, allowed: bool) {
     let bit = sys::PCI_COMMAND_MASTER as u16;
     // SAFETY: The device is valid, and accesses to configuration space have their own lock.
     unsafe {
-        if sys::pci_read_config_word(raw, place, &mut command) == 0 && command != !0 {
-            let command = command & !bit | if allowed { bit } else { 0 };
-            sys::pci_write_config_word(raw, place, command);
+        let answers = sys::pci_read_config_word(raw, place, &mut command) == 0 && command != !0;
+        if answers && (command & bit != 0) != allowed {
+            sys::pci_write_config_word(raw, place, command ^ bit);
+        }
+    }
+}
+
+/// The other half of `pci_set_master`, with its limits: a timer that firmware left unset would
+/// cut every burst short.
+fn set_latency_timer(device: &pci::Device<Bound>) {
+    let (raw, place, mut clocks) = (as_raw(device), sys::PCI_LATENCY_TIMER as c_int, 0);
+    // SAFETY: The device is valid, and accesses to configuration space have their own lock.
+    unsafe {
+        if sys::pci_read_config_byte(raw, place, &mut clocks) == 0 && clocks < 16 {
+            sys::pci_write_config_byte(raw, place, 64);
         }
     }
 }
@@ -120,9 +132,8 @@ pub(crate) struct UnsetDma<'bound, 'core>(pub(super) &'bound pci::Device<Core<'c
 impl<'bound> UnsetDma<'bound, '_> {
     /// The function must be quiet. It may not use DMA until [`Function::set_bus_master`].
     pub(crate) fn with_address_bits(self, bits: u32) -> Result<dma::Device<'bound>> {
-        // For the latency timer.
-        self.0.set_master();
         set_bus_master(self.0, false);
+        set_latency_timer(self.0);
         // SAFETY: This is the probe, and nothing of this layer can allocate or map before the result.
         unsafe {
             self.0.dma_set_mask_and_coherent(DmaMask::try_new(bits)?)?;

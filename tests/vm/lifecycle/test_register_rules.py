@@ -64,7 +64,7 @@ AFTER_THE_82544 = {ITR, RADV, TADV, LEDCTL, MANC, *MANAGEMENT_COUNTERS}
 RX_RING, TX_RING = (RDBAL, RDBAH, RDLEN, RDH), (TDBAL, TDBAH, TDLEN, TDH)
 
 IOADDR, IODATA = 0, 4
-PCI_COMMAND, BUS_MASTER = 4, 1 << 2
+PCI_COMMAND, PCI_LATENCY_TIMER, BUS_MASTER = 4, 0xD, 1 << 2
 CTRL_EXT_EE_RST = 1 << 13
 EECD_SK, EECD_REQ = 1 << 0, 1 << 6
 MANC_ARP_EN = 1 << 13
@@ -240,6 +240,11 @@ def test_dma_and_interrupts_are_allowed_only_once_there_are_rings(life):
     assert allowed and last_ring_write < dma < unmasking
 
 
+def test_a_latency_timer_of_zero_is_raised(life):
+    """QEMU's always reads as zero."""
+    assert ("config", PCI_LATENCY_TIMER, 64) in life["probe"]
+
+
 @pytest.mark.parametrize("stage", ["close", "remove"])
 def test_stopping_resets_and_then_ends_bus_mastering(life, stage):
     *_, (_, _, after) = resets(life[stage])
@@ -308,7 +313,8 @@ def test_memory_is_freed_only_after_bus_mastering_has_ended(guest):
     trace = guest.run(
         f"""
         cd /sys/kernel/tracing
-        echo 'r:dma_stopped pci_clear_master' >kprobe_events
+        echo 'r:dma_stopped pci_write_config_word at=$arg2:u32 value=$arg3:u16' >kprobe_events
+        echo 'at == {PCI_COMMAND} && !(value & {BUS_MASTER})' >events/kprobes/dma_stopped/filter
         echo >trace
         echo dma_stopped dma_free dma_unmap_phys | tr ' ' '\\n' >set_event
         ip link set eth0 down
