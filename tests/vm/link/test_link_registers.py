@@ -141,7 +141,7 @@ def test_opening_sets_up_the_phy_and_describes_pause_frames(guest):
 def test_flow_control(guest, mtu):
     set_mtu(guest, mtu)
     guest.defer("ethtool -A eth0 autoneg on rx on tx on")
-    for rx, tx in (("on", "off"), ("off", "on"), ("off", "off"), ("on", "on")):
+    for rx, tx in (("off", "on"), ("on", "off"), ("on", "on"), ("off", "off")):
         # QEMU does not keep the marks, so they come from the trace.
         with guest.trace() as accesses:
             guest.run(f"ethtool -A eth0 autoneg off rx {rx} tx {tx}")
