@@ -98,15 +98,14 @@ WORKAROUNDS = (
             "reset(dev, control)?", "", f"{FORCE} 100; {LINGER}"),
     without("polarity", "phy-polarity", "1008", "driver/link/phy.rs",
             "chip.suffers(Erratum::ReversedPolarity)", "false", f"{FORCE} 10; {LINGER}"),
-    without("wait-for-mdic", "mdic-busy", "100e", "hw/mdio/mdic.rs", "mdic.ready()", "true"),
-    without("eeprom-grant", "eeprom-grant", "100e", "hw/nvm/microwire.rs",
-            "self.value.with_request(wanted)", "self.value"),
+    without("wait-for-mdic", "mdic-busy", "100e", "hw/mdio/mdic.rs",
+            "regs.read(MDIC)", "MDIC::zeroed().with_ready(true)"),
+    without("eeprom-grant", "eeprom-grant", "100e", "hw/nvm/mod.rs",
+            "&microwire::Eecd { arbitrated: true }", "&microwire::Eecd { arbitrated: false }"),
     without("eeprom-size", "eeprom-address-width", "1099", "hw/nvm/microwire.rs",
             "regs.read(EECD).large()", "false"),
     without("eeprom-write-enable", "eeprom-write-enable", "100e", MICROWIRE,
             "self.allow_writes(true)?", "", WRITE),
-    without("wait-for-eeprom", "eeprom-busy", "100e", MICROWIRE,
-            "self.wait_for(WRITE_POLLS, P::data_out)", "true", WRITE),
 )
 # fmt: on
 
