@@ -25,7 +25,7 @@ def run_part(part: str, pattern: str, driver: str) -> Tally:
         case _:
             # A test that is asked for by name runs whether or not it is slow.
             usual = "" if pattern else "not slow and not every_card"
-            marks = {"slow": "slow", "debug": "driver and not every_card"}.get(part, usual)
+            marks = {"slow": "slow and not every_card", "debug": "driver and not every_card"}.get(part, usual)
             # Each VM of the debugging kernel has two CPUs.
             workers = 2 if part == "debug" else python_tests.WORKERS
             return python_tests.test(pattern, marks, driver, workers)

@@ -68,7 +68,7 @@ fn delivered(rules: Rules, buffers: &[WriteBack]) -> Result<u16, RxError> {
     if last.status & EOP == 0 || buffers.iter().any(|buffer| length(buffer) > 2048) {
         return Err(RxError::Malformed);
     }
-    let with_fcs: u16 = buffers.iter().map(|buffer| length(buffer)).sum();
+    let with_fcs: u16 = buffers.iter().map(length).sum();
     if length(&buffers[0]) < 14 || with_fcs < 14 + 4 {
         return Err(RxError::TooShort);
     }

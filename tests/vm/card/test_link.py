@@ -7,7 +7,7 @@ from vm.support.interface import counted, set_mtu
 from vm.support.settings import BQL, change, ethtool, set_rings, wait_for_carrier
 from vm.support.strict import EVERY_ABILITY, count, register, wait_for_mode
 from vm.support.survival import complaints, wait_for_message
-from vm.support.traffic import checksum_errors, load, ping, pktgen, tcp, transfer
+from vm.support.traffic import checksum_errors, load, ping, pktgen, pktgen_script, tcp, transfer
 
 pytestmark = [pytest.mark.slow, pytest.mark.vm(card=Card("1008", negotiation_ms=300))]
 
@@ -128,11 +128,13 @@ def test_a_long_batch_on_a_slow_link_is_no_hang(guest, partner):
     assert after.counts["resets"] == before["resets"]
 
 
+# Both ends must keep the wire full, which needs a host that has time.
+@pytest.mark.every_card
 def test_a_crowded_half_duplex_link_gets_wider_gaps(guest, partner):
     partner("10half")
     wait_for_mode(guest, 10, "half")
     floods = [
-        end.start(f"exec socat -u -b 64 /dev/zero UDP-SENDTO:{other.ipv4}:9")
+        end.start(pktgen_script(end, other, 0, "pkt_size 300", "ratep 4000"))
         for end, other in ((guest, guest.peer), (guest.peer, guest))
     ]
     guest.card.wait_until(lambda state: state.registers["AIFS"] >= 40)

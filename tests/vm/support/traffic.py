@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import shlex
 import signal
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -114,6 +115,12 @@ def pktgen(sender, receiver, count, *settings):
 
     Returns how long that took, in the guest's seconds.
     """
+    result = sender.run(pktgen_script(sender, receiver, count, *settings))
+    return int(re.search(r"OK: (\d+)", result.stdout)[1]) / 1e6
+
+
+def pktgen_script(sender, receiver, count, *settings):
+    """With a count of 0 it sends until it is stopped."""
     lines = (
         f"count {count}",
         "pkt_size 60",
@@ -122,16 +129,12 @@ def pktgen(sender, receiver, count, *settings):
         *settings,
     )
     device = sender.interface
-    result = sender.run(
-        f"""
+    return f"""
         [[ -d /proc/net/pktgen ]] || modprobe pktgen
         cd /proc/net/pktgen
         echo add_device {device} >kpktgend_0
         trap 'echo rem_device_all >kpktgend_0' EXIT
-        while read -r line; do echo "$line" >{device}; done
+        for line in {shlex.join(lines)}; do echo "$line" >{device}; done
         echo start >pgctrl
         grep 'Result: OK' {device}
-        """,
-        stdin="".join(f"{line}\n" for line in lines).encode(),
-    )
-    return int(re.search(r"OK: (\d+)", result.stdout)[1]) / 1e6
+        """
