@@ -13,7 +13,10 @@ use super::{
 };
 use crate::{
     hw::{mac::Activity, Hardware},
-    logic::{chip::wake, queue_config::QueueConfig},
+    logic::{
+        chip::{wake, Erratum},
+        queue_config::QueueConfig,
+    },
     net::{log, DeviceRef, Features, Rtnl},
 };
 
@@ -155,9 +158,11 @@ impl<'a> Control<'a> {
         }
         let result = self.datapath.reconfigure(rtnl, self.queue_config());
         if !self.datapath.is_started() {
-            self.settle(result);
+            self.settle(result.map(drop));
+        } else if result == Ok(true) && self.hw.chip.suffers(Erratum::ResetClearsPhy) {
+            self.restart(rtnl);
         }
-        result
+        result.map(drop)
     }
 
     pub(super) fn set_loopback(&self, rtnl: &Rtnl, on: bool) -> Result {
@@ -220,7 +225,7 @@ impl<'a> Control<'a> {
                 ));
             }
         }
-        if fault == Fault::TxStranded {
+        if fault == Fault::TxStranded && !self.hw.chip.suffers(Erratum::ResetClearsPhy) {
             // The PHY is left to negotiate, however long that takes.
             self.datapath.stop(rtnl);
             let result = self.datapath.start(rtnl, self.queue_config());

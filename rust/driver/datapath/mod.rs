@@ -182,14 +182,14 @@ impl<'a> Datapath<'a> {
     }
 
     /// Changes the configuration of started queues. That is hitless, unless they need other
-    /// buffers or longer rings.
-    pub(super) fn reconfigure(&mut self, rtnl: &Rtnl, config: QueueConfig) -> Result {
+    /// buffers or longer rings. Says whether it has reset the MAC.
+    pub(super) fn reconfigure(&mut self, rtnl: &Rtnl, config: QueueConfig) -> Result<bool> {
         let Some(queues) = self
             .queues
             .as_mut()
             .filter(|queues| queues.config != config)
         else {
-            return Ok(());
+            return Ok(false);
         };
         let (old, is_short) = (queues.config, |len| len < ring::MAX_LEN);
         let needs_rings = config.rx_limit > old.rx_limit && is_short(queues.rx_len)
@@ -205,7 +205,7 @@ impl<'a> Datapath<'a> {
                     tx.stop_or_wake(queue);
                 });
             });
-            return Ok(());
+            return Ok(false);
         }
 
         self.hw.configure(|mac| mac.activity = Activity::Draining);
@@ -218,7 +218,7 @@ impl<'a> Datapath<'a> {
         if needs_rings {
             self.queues = None;
         }
-        self.start(rtnl, config)
+        self.start(rtnl, config).map(|()| true)
     }
 
     /// The limits of `config` as far as the rings allow, for receiving and for sending.

@@ -70,6 +70,8 @@ pub(crate) enum Erratum {
     ReversedPolarity,
     /// It takes padding for payload when it fills in a transport checksum.
     CsumOverPadding,
+    /// Resetting the MAC also resets the PHY, so no restart can keep the link.
+    ResetClearsPhy,
 }
 
 /// One MAC design.
@@ -146,5 +148,10 @@ const I82574: Chip = Chip {
     mdio: MdioAccess::Mdic,
     rx_fifo_kib: 20,
     features: &[AutoRead, Itr, Manc, Ledctl, Wthresh],
-    errata: &[EarlyWriteBackAfterTso, LongPcixRead, CsumOverPadding],
+    errata: &[
+        EarlyWriteBackAfterTso,
+        LongPcixRead,
+        CsumOverPadding,
+        ResetClearsPhy,
+    ],
 };
