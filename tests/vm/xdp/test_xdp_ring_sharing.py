@@ -1,7 +1,8 @@
 """The stack and XDP on the one transmit ring.
 
 QEMU empties the ring at each write of its tail, so to fill the ring those writes are lost for a
-moment. By a clock that counts instructions, that moment is too short for any watchdog.
+moment. By a clock that counts instructions, that moment is too short for any watchdog. That clock
+leaps whenever an idle guest waits for the host, so a loop keeps the CPU busy meanwhile.
 """
 
 import signal
@@ -41,18 +42,23 @@ def bounce_command(frame, count):
 def run_with_stalled_ring(guest, script):
     """Gives the script's output, and how often each test frame reached the peer in the end."""
     doorbell = xdp.Orders(guest)(TX, 99)
-    # Once beforehand, since the clock leaps while a program is read from the disk.
-    guest.run(f"{bounce_command(doorbell, 1)}\n tc -s qdisc show; sleep 0")
+    # Or a late report of its multicast groups could take a place in the ring.
+    ipv6_off = "sysctl net.ipv6.conf.eth0.disable_ipv6={}".format
+    change(guest, ipv6_off(1), f"{ipv6_off(0)}; ip address replace {guest.ipv6}/64 dev eth0 nodad")
+    # Once beforehand, so that no program is read from the disk during the stall.
+    guest.run(bounce_command(doorbell, 1))
     tail = {"register_start": registers.TDT, "register_end": registers.TDT + 4}
     with faults.inject(guest, **tail), xdp.arrivals(guest, guest.peer) as arrived:
         output = guest.run(
             f"""
+            while :; do :; done &
+            chrt --idle --pid 0 $!
             echo 1 >{LOSE_WRITES}
             {script}
             echo 0 >{LOSE_WRITES}
             {bounce_command(doorbell, 1)}
+            kill $!
             ping -nq -c 1 {guest.peer.ipv4} >/dev/null
-            wait
             """
         ).stdout
     return output, Counter(arrived)
