@@ -16,9 +16,7 @@ use shim::{
 /// The target is state of the task, which only the program's own run may use.
 fn redirect_another_frame<'p, S: Source<'p>>(frame: S::Filled, action: XdpAction<'p>) {
     frame.redirect(); // E0599
-    let XdpAction::Redirect { frame, .. } = action else {
-        return;
-    }; // E0026
+    drop(matches!(action, XdpAction::Redirect { frame, .. })); // E0026
 }
 
 fn read_what_the_card_has_not_written<'p, S: Source<'p>>(source: &S, buffer: S::Buffer) {

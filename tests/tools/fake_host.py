@@ -13,8 +13,8 @@ OPTIONS = (
 )
 BUILT_FILES = """Makefile Module.symvers scripts/mod/modpost scripts/target.json
     rust/libkernel.rmeta rust/libcore.rmeta rust/libmacros.so"""
-REAL_TOOLS = """awk bash cat cp cut dirname env find flock grep gzip install ln mkdir mktemp mv
-    nproc od readlink realpath rm rmdir sed sha256sum sleep sort sync tail tar tee touch xargs"""
+REAL_TOOLS = """awk bash cat cp cut dirname env find flock grep gzip install ln ls mkdir mktemp
+    mv nproc od readlink realpath rm rmdir sed sha256sum sleep sort sync tail tar tee touch xargs"""
 
 # Stands for kbuild. Its modules hold the arguments that it was given.
 MAKE = """
