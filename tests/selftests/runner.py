@@ -18,6 +18,12 @@ FILE_SECONDS = 1200
 _TREE = Path("/tmp/linux")
 # While the guest waits for its disk, a clock that counts instructions leaps to the next timeout.
 _PRELOADED = "bash bc bpftool cat ethtool ip iperf3 jq mausezahn ping seq sleep socat tc"
+# A new MTU can restart the receiver, after which QEMU delivers nothing for a second. Tests that
+# send a burst at once would judge that pause.
+_PATIENT_IP = """#!/bin/bash
+[[ $* == *"eth0 mtu "* ]] || exec /usr/bin/ip "$@"
+/usr/bin/ip "$@" && sleep 1.1
+"""
 
 
 class Runner:
@@ -78,7 +84,9 @@ class Runner:
             sysctl -q net.ipv6.conf.eth0.keep_addr_on_down=1
             programs=$(type -P {_PRELOADED})
             cat $programs $(ldd $programs | grep -o '/lib[^ ]*' | sort -u) >/dev/null
+            cat >/usr/local/sbin/ip; chmod +x /usr/local/sbin/ip
             """,
+            stdin=_PATIENT_IP.encode(),
             timeout=FILE_SECONDS,
         )
 
