@@ -24,8 +24,8 @@ def run_part(part: str, pattern: str, driver: str) -> Tally:
             return python_tests.test(pattern, "", driver, workers, "tests/vm/card")
         case _:
             # A test that is asked for by name runs whether or not it is slow.
-            usual = "" if pattern else "not slow and not every_card"
-            marks = {"slow": "slow and not every_card", "debug": "driver and not every_card"}.get(part, usual)
+            kind = {"slow": "slow", "debug": "driver"}.get(part, "not slow")
+            marks = "" if pattern and part == "vm" else f"{kind} and not every_card"
             # Each VM of the debugging kernel has two CPUs.
             workers = 2 if part == "debug" else python_tests.WORKERS
             return python_tests.test(pattern, marks, driver, workers)
