@@ -13,7 +13,7 @@ _PATIENCE_SECONDS = 20
 # From linux/netlink.h, linux/genetlink.h and linux/netdev.h.
 _NETLINK_GENERIC, _REQUEST, _DUMP, _ERROR, _DONE = 16, 0x1, 0x300, 2, 3
 _CONTROL, _GET_FAMILY, _FAMILY_ID, _FAMILY_NAME = 16, 3, 1, 2
-_GET_POOLS, _INFLIGHT, _DETACH_TIME = 5, 4, 6
+_GET_POOLS, _INFLIGHT, _INFLIGHT_MEM, _DETACH_TIME = 5, 4, 5, 6
 _HEADER = struct.Struct("=IHHIIBBH")
 
 type _Attributes = dict[int, bytes]
@@ -26,11 +26,19 @@ def find_stalled() -> list[str]:
     return [f"a stalled page pool waits for {pages} pages" for pages in pools]
 
 
+def held_bytes() -> int:
+    """What pools have lent or keep for reuse. One stays listed here when its card moves away."""
+    return sum(int.from_bytes(pool[_INFLIGHT_MEM], "little") for pool in _pools())
+
+
 def _pages_of_detached_pools() -> list[int]:
+    return [int.from_bytes(pool[_INFLIGHT], "little") for pool in _pools() if _DETACH_TIME in pool]
+
+
+def _pools() -> Iterator[_Attributes]:
     families = _dump(_CONTROL, _GET_FAMILY)
     [netdev] = (family[_FAMILY_ID] for family in families if family[_FAMILY_NAME] == b"netdev\0")
-    pools = _dump(int.from_bytes(netdev, "little"), _GET_POOLS)
-    return [int.from_bytes(pool[_INFLIGHT], "little") for pool in pools if _DETACH_TIME in pool]
+    return _dump(int.from_bytes(netdev, "little"), _GET_POOLS)
 
 
 def _dump(family: int, command: int) -> Iterator[_Attributes]:

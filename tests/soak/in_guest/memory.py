@@ -1,19 +1,16 @@
 """How much memory the kernel holds, measured so that it is steady under KASAN."""
 
 import re
-import socket
 import time
 from pathlib import Path
 from typing import NamedTuple
 
-from soak.in_guest.network import IPV4, End
+from rig import page_pools
 
 SLAB_TOLERANCE_KIB = 512
 PAGES_TOLERANCE_KIB = 1536
 
 _PAGE_KIB = 4
-# Enough to move virtio's average, and then to go round its ring.
-_LEVELLING_FRAMES, _DISCARD_PORT = 600, 9
 # The stacks that KASAN and kmemleak record are kept for ever.
 _STACK_DEPOT, _DEPOT_POOL_KIB = Path("/sys/kernel/debug/stackdepot/stats"), 16
 # Pools of the debugging code itself. They follow the peak of what it has had to track.
@@ -26,9 +23,9 @@ class Usage(NamedTuple):
     slabs: dict[str, int]
     """The bytes of each cache's live objects."""
     pages_kib: int
-    """All else that is neither free, nor a file's, nor a process's."""
+    """All else that is neither free, nor a file's, a process's or the peer's card's."""
     named_pages_kib: dict[str, int]
-    """The parts of that whose use the kernel tells."""
+    """The pages whose use the kernel tells."""
 
     @property
     def slab_kib(self) -> int:
@@ -63,21 +60,17 @@ class Growth(NamedTuple):
         return f"slab {self.slab_kib:+} KiB, pages {self.pages_kib:+} KiB"
 
 
-def level_peer_buffers() -> None:
-    """virtio sizes its receive buffers by the last frames, so those are made the same each time."""
-    with socket.socket(type=socket.SOCK_DGRAM) as sender:
-        for _ in range(_LEVELLING_FRAMES):
-            sender.sendto(b"", (End.PEER.address(IPV4), _DISCARD_PORT))
-
-
 def measure() -> Usage:
     # Twice, since freeing one object can free another, and RCU delays some.
     for _ in range(2):
         Path("/proc/sys/vm/drop_caches").write_text("3")
         time.sleep(0.5)
         _shrink_caches()
+    # With our driver unloaded, the only pool is virtio-net's, which never gives spare pages back.
+    peers = page_pools.held_bytes() // 1024
     slabs, pages, sizes = _slabs(), _pages_kib(), _meminfo()
-    return Usage(slabs, pages, {name: sizes[name] for name in _NAMED_PAGES})
+    named = {name: sizes[name] for name in _NAMED_PAGES}
+    return Usage(slabs, pages - peers, named | {"apart from the peer's pool": peers})
 
 
 def _shrink_caches() -> None:

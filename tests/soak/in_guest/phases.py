@@ -155,7 +155,6 @@ class Soak:
         crew.rest()
         self._executor.close()
         with self._traffic.paused():
-            memory.level_peer_buffers()
             self._unload()
             if stalled := page_pools.find_stalled():
                 raise Fault("; ".join(stalled))
