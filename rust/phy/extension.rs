@@ -52,8 +52,9 @@ pub(crate) trait DeviceExt {
     fn set_crossed(&mut self, crossed: Option<bool>);
     fn support_copper_modes_but_gigabit_half(&mut self);
     fn write_advertisement_or_forced_mode(&mut self) -> Result;
-    /// Reports the link as lost, and has phylib look again at once.
-    fn report_lost_link(&mut self);
+    fn set_link_down(&mut self);
+    /// Has phylib read the status again at once.
+    fn trigger_machine(&mut self);
     fn private(&mut self) -> &State;
 }
 
@@ -124,12 +125,14 @@ impl DeviceExt for Device {
         to_result(unsafe { bindings::__genphy_config_aneg(raw(self), false) })
     }
 
-    fn report_lost_link(&mut self) {
-        // SAFETY: A mutable `Device` may write the link's fields. Stopping the PHY ends the work.
-        unsafe {
-            bindings::phy_device::set_link_raw(raw(self), 0);
-            bindings::phy_trigger_machine(raw(self));
-        }
+    fn set_link_down(&mut self) {
+        // SAFETY: A mutable `Device` may write the link's fields.
+        unsafe { bindings::phy_device::set_link_raw(raw(self), 0) }
+    }
+
+    fn trigger_machine(&mut self) {
+        // SAFETY: The PHY is valid, and stopping it ends the work that this queues.
+        unsafe { bindings::phy_trigger_machine(raw(self)) }
     }
 
     fn private(&mut self) -> &State {

@@ -105,15 +105,16 @@ impl<M: Model> phy::Driver for Marvell<M> {
         // phylib reads past the latch, and would keep the old mode of a link that is back already.
         if dev.is_link_up() && dev.read(C22::BMSR)? & BMSR_LINK == 0 {
             dev.private().polarity_checked.store(false, Relaxed);
-            dev.report_lost_link();
+            dev.set_link_down();
+            dev.trigger_machine();
             return Ok(0);
         }
         // Reading the partner's abilities clears the count of idle errors.
         Self::count_errors(dev);
-        dev.genphy_read_status::<C22>()?;
+        read_standard_status(dev)?;
         setup::reset_signal_processor_if_due(dev);
         if setup::correct_polarity_if_due(dev)? {
-            dev.genphy_read_status::<C22>()?;
+            read_standard_status(dev)?;
         }
 
         let status = dev.read(SPECIFIC_STATUS).unwrap_or(0);
@@ -153,6 +154,15 @@ impl<M: Model> phy::Driver for Marvell<M> {
     fn write_mmd(_: &mut Device, _device: u8, _register: u16, _value: u16) -> Result {
         Err(EOPNOTSUPP)
     }
+}
+
+/// If the ends cannot agree on a master, there is no link. As an error it would make phylib warn.
+fn read_standard_status(dev: &mut Device) -> Result {
+    match dev.genphy_read_status::<C22>() {
+        Err(ENOLINK) => dev.set_link_down(),
+        result => _ = result?,
+    }
+    Ok(())
 }
 
 impl<M: Model> Extended for Marvell<M> {

@@ -62,6 +62,7 @@ def test_a_dead_card_can_be_closed_and_unbound_and_is_not_probed(guest):
     [
         pytest.param({"zeros": MDIC_READY}, id="controller-silent"),
         pytest.param({"ones": MDIC_ERROR}, id="phy-silent"),
+        # In another register, that bit says that the ends cannot agree on a master.
         pytest.param({"ones": BMCR_RESET}, id="phy-stays-in-reset"),
     ],
 )
