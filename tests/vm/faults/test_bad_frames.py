@@ -34,7 +34,8 @@ def damaged(*, clear=0, add=0, counter, name):
     ("knobs", "counter"),
     [
         damaged(clear=LENGTH, add=2049, counter="rx_bad_descriptors", name="one-over"),
-        damaged(clear=LENGTH, counter="rx_too_short", name="empty"),
+        # As bhyve means it, that is 2048 bytes, which these buffers cannot hold.
+        damaged(clear=LENGTH, counter="rx_over_mtu", name="empty"),
         damaged(clear=LENGTH, add=17, counter="rx_too_short", name="no-header"),
         damaged(add=FRAME_ERRORS, counter="rx_damaged", name="error-bits"),
         damaged(clear=END_OF_PACKET, counter="rx_bad_descriptors", name="no-end"),
