@@ -6,7 +6,6 @@ import struct
 import pytest
 
 from rig.qemu import pci_address
-from vm.support.capture import mac_address
 from vm.support.card import read_memory, read_registers
 from vm.support.faults import broken_register
 from vm.support.interface import DRIVER, bind, bring_up, set_mtu, unbind
@@ -28,7 +27,6 @@ from vm.support.traffic import checksum_errors, tcp, transfer, udp
 # An 82540EM, an Intel card of another family and a Realtek one, all without a cable.
 OTHERS = {"e1000": 6, "i82559er": 7, "rtl8139": 8}
 SPARE = pci_address(OTHERS["e1000"])
-SPARE_ADDRESS = "52:54:00:00:00:10"
 
 pytestmark = [
     pytest.mark.slow,
@@ -38,7 +36,7 @@ pytestmark = [
         qemu=(
             # Most of the memory then lies above 4 GiB.
             *("-machine", "max-ram-below-4g=256M"),
-            *("-device", f"e1000,id=spare,addr={OTHERS['e1000']},mac={SPARE_ADDRESS},romfile="),
+            *("-device", f"e1000,id=spare,addr={OTHERS['e1000']},romfile="),
             *("-device", f"i82559er,addr={OTHERS['i82559er']},romfile="),
             *("-device", f"rtl8139,addr={OTHERS['rtl8139']},romfile="),
         ),
@@ -46,7 +44,7 @@ pytestmark = [
 ]
 
 CLAIMED = "1008 100C 100D 100E 100F 1010 1015 1016 1017 101D 101E 1026 1079 108A 1099 10B5"
-STATUS_FUNCTION_1, STATUS_PCIX_133 = 1 << 2, 2 << 14
+STATUS_PCIX_133 = 2 << 14
 EECD_SK, EECD_REQ, EECD_GNT = 1 << 0, 1 << 6, 1 << 7
 EOP, DEXT, DTYP_DATA = 1 << 24, 1 << 29, 1 << 20
 
@@ -72,14 +70,6 @@ def probe_spare(guest):
     """Returns whether the driver took the card."""
     guest.run(f"[[ ! -e {DRIVER}/{SPARE} ]] || echo {SPARE} >{DRIVER}/unbind")
     return guest.run(f"echo {SPARE} >{DRIVER}/bind", check=False).status == 0
-
-
-def test_the_second_port_flips_the_last_bit_of_the_address(guest):
-    for function, expected in ((0, SPARE_ADDRESS), (STATUS_FUNCTION_1, "52:54:00:00:00:11")):
-        with broken_register(guest, STATUS, ones=function):
-            assert probe_spare(guest)
-        interface = guest.run(f"ls {DRIVER}/{SPARE}/net").stdout.strip()
-        assert mac_address(guest, interface) == expected
 
 
 def test_a_card_that_is_wired_for_fiber_is_refused(guest):

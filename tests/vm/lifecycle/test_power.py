@@ -77,7 +77,7 @@ def test_wake_on_lan_is_armed_for_the_sleep_only(guest, modes):
         assert accesses[armed - 1] == ("write", WUS, 0xFFFFFFFF)
         receiver = reg.writes(accesses[armed:], reg.RCTL)[0]
         assert receiver & reg.RCTL_EN
-        assert bool(receiver & reg.RCTL_MPE) == ("m" in modes)
+        assert (0xFFFFFFFF in reg.writes(accesses, reg.MTA.start)) == ("m" in modes)
 
 
 @pytest.mark.driver

@@ -43,14 +43,21 @@ def test_a_sound_card_passes_and_gets_its_settings_back(guest):
     assert guest.run(STATE).stdout == before
 
 
-def test_damage_is_reported_and_an_interruption_restores_the_settings(guest):
+def test_damage_is_reported(guest):
     before = guest.run(STATE).stdout
     with inject(guest, data_flip=1):
-        job = guest.start(f"exec {COMMAND} --yes eth0")
-        job.wait_for_output("FAIL  self-test: Loopback", 120)
-        guest.wait_until("ip netns list | grep receiver", 60)
-        assert job.stop().status == 130
-    assert verdicts(guest.read(REPORT), "FAIL") == ["self-test: Loopback"]
+        assert guest.run(f"{COMMAND} --yes eth0", check=False, timeout=180).status == 1
+    self_test, loopback = verdicts(guest.read(REPORT), "FAIL")
+    assert self_test == "self-test: Loopback"
+    assert "cannot be switched on" in loopback
+    assert guest.run(STATE).stdout == before
+
+
+def test_an_interruption_restores_the_settings(guest):
+    before = guest.run(STATE).stdout
+    job = guest.start(f"exec {COMMAND} --yes eth0")
+    guest.wait_until("ip netns list | grep receiver", 180)
+    assert job.stop().status == 130
     assert guest.run(STATE).stdout == before
 
 
