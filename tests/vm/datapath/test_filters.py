@@ -89,7 +89,8 @@ def test_a_received_tag_keeps_its_priority_and_drop_bits(guest, stripping):
 def test_a_sent_frame_has_one_tag_with_its_priority(guest, insertion):
     add_vlan(guest)
     change(guest, f"ethtool -K eth0 txvlan {insertion}", "ethtool -K eth0 txvlan on")
-    guest.run("ip link set vlan10 type vlan egress-qos-map 0:5")
+    # `send` gives its frames priority 1.
+    guest.run("ip link set vlan10 type vlan egress-qos-map 1:5")
     frames = [ethernet(BROADCAST, SENDER, pattern(size)) for size in (46, 1500)]
     with capture(guest.peer, ethertype=EXPERIMENTAL) as seen:
         send(guest, frames, "vlan10")
